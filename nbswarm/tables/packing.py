@@ -1,0 +1,93 @@
+"""Tables that live in memory or in a folder, as one frame or one file to upload."""
+
+import json
+from collections.abc import Mapping, Sequence
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+import polars as pl
+
+from nbcore.values import is_missing
+from nbswarm.errors import BadInput
+from nbswarm.tables.formats import KINDS_KEY, open_source
+from nbswarm.tables.names import counted, positions, quoted, tidy
+from nbswarm.tables.options import ReadOptions
+from nbswarm.tables.records import flatten, series
+from nbswarm.tables.source import Request
+from nbswarm.tables.writer import write_parquet
+
+
+def pack_table(table: object, path: Path, options: ReadOptions | None = None) -> None:
+    """Write a table, or the folder at a `Path` (read with `options`), as one Parquet file."""
+    if not isinstance(table, Path):
+        as_frame(table).write_parquet(path)
+        return
+    source = open_source(Request(table, str(table), options or ReadOptions()))
+    chunks = source.chunks(frozenset())
+    frames = (pl.DataFrame(dict(zip(source.columns, c.cells, strict=True))) for c in chunks)
+    write_parquet(path, frames, {KINDS_KEY: json.dumps(source.kinds)})
+
+
+def as_frame(table: object) -> pl.DataFrame:
+    """A pandas or polars frame, a dict of columns, a list of dicts or of lists, or a 2-D array."""
+    if isinstance(table, pl.LazyFrame):
+        return table.collect()
+    if isinstance(table, pl.DataFrame):
+        return table
+    names, columns = _columns(table)
+    cells = [_series(name, column) for name, column in zip(tidy(names), columns, strict=True)]
+    if not cells:
+        raise BadInput("the table has no columns")
+    for column in cells:
+        if len(column) != len(cells[0]):
+            raise BadInput(
+                f"column {quoted(column.name)} has {counted(len(column), 'value')}, but "
+                f"{quoted(cells[0].name)} has {len(cells[0]):,}"
+            )
+    return pl.DataFrame(cells)
+
+
+def _columns(table: Any) -> tuple[list[str], list[Any]]:
+    if hasattr(table, "iloc") and table.ndim == 2:  # pandas, whose own conversion needs pyarrow
+        width = table.shape[1]
+        unnamed = list(table.columns) == list(range(width))
+        names = positions(width) if unnamed else list(map(str, table.columns))
+        return names, [table.iloc[:, place] for place in range(width)]
+    if isinstance(table, Mapping):
+        return list(map(str, table)), list(table.values())
+    if isinstance(table, np.ndarray) and table.dtype.names:
+        return list(table.dtype.names), [table[name] for name in table.dtype.names]
+    if isinstance(table, np.ndarray) and table.ndim == 2:
+        return positions(table.shape[1]), list(table.T)
+    if isinstance(table, list | tuple) and all(isinstance(row, Mapping) for row in table):
+        records = list(map(flatten, table))
+        names = list(dict.fromkeys(key for record in records for key in record))
+        return names, [[record.get(name) for record in records] for name in names]
+    if isinstance(table, list | tuple) and all(map(_is_sequence, table)):
+        for number, row in enumerate(table, 1):
+            if len(row) != len(table[0]):
+                raise BadInput(
+                    f"row {number} has {counted(len(row), 'value')}, but row 1 has {len(table[0])}"
+                )
+        return positions(len(table[0])), list(zip(*table, strict=True))
+    raise BadInput(
+        "a table is a data frame, a dict of columns, a list of dicts or of lists, or a 2-D array, "
+        f"not {quoted(table)}"
+    )
+
+
+def _is_sequence(value: object) -> bool:
+    return isinstance(value, Sequence | np.ndarray) and not isinstance(value, str | bytes)
+
+
+def _series(name: str, column: Any) -> pl.Series:
+    if isinstance(column, pl.Series):
+        return column.alias(name)
+    dtype = getattr(column, "dtype", None)
+    if isinstance(dtype, np.dtype) and dtype.kind in "fiub" and column.ndim == 1:
+        return pl.Series(name, np.asarray(column), nan_to_null=True)
+    if not (_is_sequence(column) or hasattr(column, "iloc")):
+        raise BadInput(f"column {quoted(name)} is {quoted(column)}, not a list of values")
+    values = (value.item() if isinstance(value, np.generic) else value for value in column)
+    return series(name, [None if is_missing(value) else value for value in values])
