@@ -43,3 +43,8 @@ def brief(value: object) -> str:
         value = value.tolist()
     text = " ".join(repr(value).split())
     return text if len(text) <= 80 else text[:77] + "..."
+
+
+def conversion_warning() -> type[Warning]:
+    """The class of warning for input that had to be reshaped, as scikit-learn's users filter it."""
+    return getattr(sys.modules.get("sklearn.exceptions"), "DataConversionWarning", UserWarning)
