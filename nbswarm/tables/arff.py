@@ -52,7 +52,7 @@ def open_arff(request: Request) -> Source:
             yield chunk
 
     kinds = {name: attribute.kind for name, attribute in zip(names, attributes, strict=True)}
-    return Source(names, chunks, kinds, declares_missing=True, decimal="point")
+    return Source(names, chunks, kinds, declares_missing=True)
 
 
 def _read_header(request: Request) -> tuple[list[_Attribute], int]:

@@ -11,7 +11,7 @@ from contextlib import suppress
 import polars as pl
 
 from nbswarm.errors import BadInput
-from nbswarm.tables.names import listed, quoted
+from nbswarm.tables.names import listed, plain_texts, quoted
 from nbswarm.tables.numerals import (
     MISSING_WORDS,
     TRUTHS,
@@ -22,7 +22,7 @@ from nbswarm.tables.numerals import (
     split_unit,
 )
 from nbswarm.tables.options import NUMBER_KINDS
-from nbswarm.tables.source import Chunk, Request, nulls, spread
+from nbswarm.tables.source import Chunk, Request, nulls, repeats, spread
 
 _MANY = 10  # more distinct numbers than this are measurements rather than codes
 _CODE = r"^\s*(?:0\d+|\d{17,})\s*$"  # a postcode, or an identifier too long for a float
@@ -227,7 +227,15 @@ class Column:
     def _read_words(self, cells: pl.Series) -> pl.Series:
         if cells.dtype.is_float():
             cells = cells.fill_nan(None)
-        words = cells.cast(pl.String).str.strip_chars()
+        cells = cells.cast(pl.String)
+        if repeats(cells):  # then the few distinct values show whether there is anything to do
+            distinct = cells.unique()
+            if self._clean_words(distinct).equals(distinct):
+                return cells
+        return self._clean_words(cells)
+
+    def _clean_words(self, cells: pl.Series) -> pl.Series:
+        words = plain_texts(cells.str.strip_chars())
         if self._kind == "categorical" and self._rules.decimal == "comma":
             words = words.str.replace(r"^(-?\d+),(\d+)$", "${1}.${2}")
         missing = words.is_in(self._rules.markers)
@@ -247,11 +255,13 @@ class Column:
     def judge(self) -> None:
         """Decide, once the whole file has been seen, what words among numbers mean."""
         self._judged = True
+        if self._marked and not (self._numbers or self._is_text or self._kind):
+            self._is_text = self.stale = True  # None and - are missing only among numbers
         if self._is_text or not self._words:
             if self._marked and not self._is_text:
                 self._rules.note(
                     f"in column {quoted(self.name)}, {listed(sorted(self._marked))} was read as "
-                    "a missing number"
+                    "a missing number (--not-missing changes that)"
                 )
             return
         self._is_text = True

@@ -10,7 +10,16 @@ import polars as pl
 
 from nbcore.values import is_missing
 from nbswarm.errors import BadInput
-from nbswarm.tables.names import Names, counted, listed, mismatch_notes, positions, quoted
+from nbswarm.tables.names import (
+    Names,
+    counted,
+    listed,
+    mismatch_notes,
+    plain_text,
+    plain_texts,
+    positions,
+    quoted,
+)
 from nbswarm.tables.numerals import MISSING_WORDS, TRUTHS, AmbiguousNumber, parse_number
 from nbswarm.tables.options import NUMBER_KINDS
 from nbswarm.tables.source import nulls
@@ -53,6 +62,8 @@ class Conformer:
                     return False
             elif type(value) is str:
                 if name in self._numeric or value in _MARKERS:
+                    return False
+                if not value.isascii() and value != plain_text(value):
                     return False
             elif value is not None and not (type(value) is int and abs(value) < 2**63):
                 return False
@@ -138,11 +149,8 @@ class Conformer:
         if not frame.height:
             raise BadInput("there are no rows to classify")
         keys = tuple(frame.columns)
-        if keys == tuple(positions(len(keys))) and not self._kinds.keys() <= set(keys):
-            by_order = len(keys) in (len(self._kinds), len(self._used)) or not self._unnamed
-        else:
-            by_order = False
-        if by_order:
+        was_array = list(keys) == positions(len(keys))
+        if was_array and not (self._unnamed and len(keys) > len(self._kinds)):
             found = dict(zip(self._in_order(len(keys), "each row"), keys, strict=True))
         else:
             found = self._match(keys, "the table")
@@ -163,7 +171,7 @@ class Conformer:
         if cells.dtype.is_float() and not cells.is_infinite().any():
             return cells.alias(name)
         if cells.dtype == pl.String and name not in self._numeric:
-            return cells.set(cells.is_in(_MARKERS).fill_null(False), None).alias(name)
+            return plain_texts(cells).set(cells.is_in(_MARKERS).fill_null(False), None).alias(name)
         values = [self._cell(value, name, row) for row, value in enumerate(cells.to_list(), 1)]
         return pl.Series(name, values, self._dtype(name), strict=False)
 
@@ -181,7 +189,7 @@ class Conformer:
             raise BadInput(f"row {row}, column {quoted(name)}: {quoted(value)} {problem}") from None
         if isinstance(value, Real):
             return value
-        return None if str(value).strip() in _MARKERS else str(value)
+        return None if str(value).strip() in _MARKERS else plain_text(str(value))
 
 
 def _number(value: object, kind: str) -> float | None:

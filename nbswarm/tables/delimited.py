@@ -16,7 +16,7 @@ import polars as pl
 from nbswarm.errors import BadInput
 from nbswarm.tables.decoding import text_blocks
 from nbswarm.tables.layout import SAMPLE_ROWS, Layout, Row, RowFitter, find_layout
-from nbswarm.tables.limits import MAX_ROW_BYTES, check_width
+from nbswarm.tables.limits import MAX_ROW_BYTES
 from nbswarm.tables.names import quoted
 from nbswarm.tables.source import Chunk, Request, Source
 
@@ -114,14 +114,17 @@ def _named_delimiter(name: str) -> str:
 
 
 def _sniff(lines: Sequence[str], request: Request) -> str:
+    filled = [line for line in lines[request.options.skip_rows or 0 :] if line.strip()][:40]
+    shown = max(3, 40_000 // (1 + max(map(len, filled), default=0)))
+    sample = "\n".join(line[:20_000] for line in filled[:shown]).replace("\0", "")
+    candidates = [delimiter for delimiter in ",;\t|" if delimiter in sample] or [","]
+    if len(candidates) == 1:  # nothing to choose, and the import takes longer than a small file
+        return candidates[0]
+
     from clevercsv import Detector
 
-    filled = [line for line in lines[request.options.skip_rows or 0 :] if line.strip()][:40]
-    if filled:
-        check_width(request.name, max(map(filled[-1].count, ",;\t|")) // 2)
-    shown = max(10, 40_000 // (1 + max(map(len, filled), default=0)))
-    found = Detector().detect("\n".join(filled[:shown]), delimiters=list(",;\t|"))
-    return str((found and found.delimiter) or ",")
+    found = Detector().detect(sample, delimiters=candidates)
+    return str((found and found.delimiter) or candidates[0])
 
 
 def _sample(dialect: _Dialect, lines: Sequence[str]) -> list[Row]:
@@ -173,7 +176,7 @@ def _regular(
     """The block's columns, if each of its lines is one whole row."""
     delimiter = dialect.delimiter.encode()
     has_quotes = dialect.quote is not None and dialect.quote.encode() in block
-    if layout.width <= layout.used[-1] or delimiter in (b" ", b"\x1f"):
+    if not block or layout.width <= layout.used[-1] or delimiter in (b" ", b"\x1f"):
         return None
     if has_quotes and f"{dialect.delimiter} {dialect.quote}".encode() in block:
         return None

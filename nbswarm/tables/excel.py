@@ -3,7 +3,7 @@
 import zipfile
 from collections.abc import Iterator, Set
 from itertools import islice
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Literal
 
 import polars as pl
 
@@ -41,7 +41,7 @@ def open_excel(request: Request) -> Source:
     def chunks(plain: Set[int]) -> Iterator[Chunk]:
         return RowFitter(layout, request).chunks(rows(layout.first_line - 1), "row")
 
-    return Source(layout.columns, chunks, decimal="point")
+    return Source(layout.columns, chunks)
 
 
 def _choose_sheet(book: "ExcelReader", request: Request) -> str:
@@ -62,13 +62,23 @@ def _choose_sheet(book: "ExcelReader", request: Request) -> str:
 
 def _cells(book: "ExcelReader", sheet: str, request: Request) -> pl.DataFrame:
     """The sheet as text, from its first row, so that row numbers are the spreadsheet's own."""
-    text = book.load_sheet(sheet, header_row=None, skip_rows=0, dtypes="string").to_polars()
+
+    def load(dtype: Literal["string", "float", "boolean"]) -> pl.DataFrame:
+        return book.load_sheet(sheet, header_row=None, skip_rows=0, dtypes=dtype).to_polars()
+
+    text = load("string")
     check_width(request.name, text.width)
-    exact = book.load_sheet(sheet, header_row=None, skip_rows=0, dtypes="float").to_polars()
     columns = []
-    for words, numbers in zip(text, exact, strict=True):
+    for words, numbers in zip(text, load("float"), strict=True):
         # As text, fastexcel rounds a number to nine decimals.
         rounded = (words.cast(pl.Float64, strict=False) != numbers).fill_null(False)
         cells = numbers.cast(pl.String).zip_with(rounded, words)
         columns.append(cells.str.strip_suffix(" 00:00:00").fill_null(""))
+    if request.options.decimal == "comma" or any(c.str.contains(r"\d,\d").any() for c in columns):
+        # Beside numbers typed as text with decimal commas, a stored 1.234 would read as thousands,
+        # where 1.2340 can't. Only stored numbers convert to booleans.
+        columns = [
+            cells.str.replace(r"\.\d{3}$", "${0}0").zip_with(stored.is_not_null(), cells)
+            for cells, stored in zip(columns, load("boolean"), strict=True)
+        ]
     return pl.DataFrame(columns)

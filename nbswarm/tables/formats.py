@@ -85,7 +85,7 @@ def _open_parquet(request: Request) -> Source:
 
     packed = pl.read_parquet_metadata(request.path).get(KINDS_KEY)
     if packed is None:
-        return Source(names, chunks, decimal="point")
+        return Source(names, chunks)
     try:
         return Source(names, chunks, msgspec.json.decode(packed, type=dict[str, str]))
     except msgspec.DecodeError:

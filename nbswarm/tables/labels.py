@@ -10,7 +10,7 @@ from nbcore.values import category_key, folds_case, spelling
 from nbswarm.errors import BadInput, TooLarge
 from nbswarm.tables.columns import Rules, are_codes, flat_cells
 from nbswarm.tables.limits import MAX_CLASSES
-from nbswarm.tables.names import counted, listed, quoted
+from nbswarm.tables.names import counted, listed, plain_text, quoted
 from nbswarm.tables.numerals import parse_number
 from nbswarm.tables.options import Expect, Label
 from nbswarm.tables.source import Chunk, Request
@@ -66,7 +66,7 @@ class Labels:
         self._meanings, self._dtype = meanings, dtype
 
     def _clean(self, label: Label) -> str:
-        text = " ".join(unicodedata.normalize("NFC", spelling(label) or "").split())
+        text = " ".join(plain_text(spelling(label) or "").split())
         return text.rstrip(". ") if self._request.options.trim_labels else text
 
     def _number(self, text: str) -> int | float | None:

@@ -35,7 +35,8 @@ def find_layout(sample: Sequence[Row], request: Request) -> Layout:
     if not rows:
         raise BadInput(f"{request.name} is empty")
     check_width(request.name, max(_filled(cells) for _, cells in rows))
-    known = Names(name for name in request.known_columns if not name.isdecimal())
+    places = set(positions(max(len(request.known_columns), len(rows[0][1]))))
+    known = Names(name for name in request.known_columns if name not in places)
 
     if options.skip_rows is None and (titles := _count_titles(rows, known)):
         rows = rows[titles:]
@@ -46,7 +47,7 @@ def find_layout(sample: Sequence[Row], request: Request) -> Layout:
     first, *rest = (cells for _, cells in rows)
     has_header = options.header
     if has_header is None:
-        has_header = _is_header(first, rest, known, request.for_model)
+        has_header = _is_header(first, rest, known, request)
     if not has_header and options.header is None:
         request.note(f"{request.name} has no header, so columns go by position (or use --header)")
     body = rows[1:] if has_header else rows
@@ -64,8 +65,8 @@ def find_layout(sample: Sequence[Row], request: Request) -> Layout:
         for place in range(span)
         if any(place < len(cells) and cells[place] for _, cells in rows)
     ]
-    if not has_header and (len(used) < len(request.known_columns) - 1 or len(rows) < 3):
-        used = list(range(span))  # so few rows can't tell a margin from a missing value
+    if not has_header and request.for_model and span <= len(request.known_columns):
+        used = list(range(span))  # then an empty column is missing values, not a margin
     elif not has_header:
         used = list(range(used[0], used[-1] + 1))
     return Layout(
@@ -108,21 +109,27 @@ def _count_titles(rows: Sequence[Row], known: Names) -> int:
             wide = (row for row in top[:index] if _filled(row) > 2)
             if is_title and all(_header_score(row, body) >= 0 for row in wide):
                 return index
-        elif titles == index - 1 and _filled(above) == 1 and len(above) < width:
-            titles = index
+        elif titles == index - 1 and _filled(above) == 1:
+            padded_title = filled > 2 and _header_score(above, [cells, *body]) > 0
+            titles += len(above) < width or padded_title
     return titles
 
 
-def _is_header(row: list[str], body: Sequence[list[str]], known: Names, for_model: bool) -> bool:
-    if any(known.match(cell) for cell in row if cell and not any(cell in other for other in body)):
+def _is_header(row: list[str], body: Sequence[list[str]], known: Names, request: Request) -> bool:
+    matched = [cell for cell in row if known.match(cell)]
+    if len(matched) > len(row) / 2:
         return True
-    if sum(known.match(cell) is not None for cell in row) > len(row) / 2:
+    if any(not _is_number(cell) and not any(cell in other for other in body) for cell in matched):
         return True
-    score = _header_score(row, body)
-    # With no sign either way, a training file's words are names. Beside a model, they would have
-    # matched its columns.
-    all_words = not any(map(_is_number, row))
-    return score > 0 or (score == 0 and all_words and not for_model)
+    if score := _header_score(row, body):
+        return score > 0
+    if any(_is_number(cell) or cell in request.known_labels for cell in row):
+        return False
+    if request.for_model:
+        # Unknown names must end in an error, not in a prediction for them as if they were a row.
+        return bool(body and known.names) and not request.one_feature
+    request.note(f"{request.name}: the first row was taken as the header (or use --no-header)")
+    return True
 
 
 def _is_number(cell: str) -> bool:
@@ -151,6 +158,10 @@ def _header_score(row: list[str], body: Sequence[list[str]]) -> int:
     whole = [int(cell) for cell in row if cell.isdecimal() and len(cell) < 9]
     steps = {after - before for before, after in pairwise(whole)}
     numbered = len(steps) == 1 and min(steps) > 0 and (len(whole) > 2 or 1900 < whole[0] < 2100)
+    if len(row) > 3 and whole == list(range(len(row))):
+        return 1
+    if not any(map(_is_number, row)) and any(map(_is_number, body[0][:100] if body else ())):
+        body = [other for other in body if other != row]  # where files were joined
     score = 0
     for head, cells in _columns_under(row, body):
         counts = Counter(cell.casefold() for cell in cells)
@@ -164,7 +175,7 @@ def _header_score(row: list[str], body: Sequence[list[str]]) -> int:
             score += 3 * (parse_number(head, "point") is None)
         elif cells and sum(map(len, cells)) > 25 * len(cells):
             score -= len(head) > 25
-        elif len(cells) >= 8 and sum(count == 1 for count in counts.values()) <= len(cells) / 8:
+        elif len(cells) >= 4 and sum(count == 1 for count in counts.values()) <= len(cells) / 8:
             score += 1  # the values below repeat, and this one is not among them
     return score
 
@@ -176,7 +187,8 @@ def _is_units(row: list[str], body: Sequence[list[str]]) -> bool:
         return False
     words = [head for head, cells in columns if _mostly_numbers(cells)]
     words = [head for head in words if parse_number(head, "point") is None]
-    return len(words) >= 2 or any(head[0] in "([" for head in words)
+    only_dashes = all(head in "-–—" or head in words for head, _ in columns)
+    return len(words) >= 2 or any(h[0] in "([" for h in words) or (only_dashes and "-" in row)
 
 
 class RowFitter:

@@ -5,6 +5,8 @@ import unicodedata
 from collections.abc import Iterable, Sequence
 from difflib import get_close_matches
 
+import polars as pl
+
 from nbswarm.errors import not_found
 
 _WORD_BREAKS = re.compile(r"[\s_.-]+")
@@ -13,6 +15,18 @@ _WORD_BREAKS = re.compile(r"[\s_.-]+")
 def loose(name: str) -> str:
     """The form in which 'Petal Length', 'petal_length' and 'Petal.Length' are equal."""
     return _WORD_BREAKS.sub("", unicodedata.normalize("NFKC", name).casefold())
+
+
+def plain_text(text: str) -> str:
+    """One form for texts that look the same: accents composed, and no no-break spaces."""
+    return unicodedata.normalize("NFC", text).replace("\u00a0", " ")
+
+
+def plain_texts(texts: pl.Series) -> pl.Series:
+    """`plain_text` for a column."""
+    if texts.str.len_bytes().sum() == texts.str.len_chars().sum():  # ASCII
+        return texts
+    return texts.str.normalize("NFC").str.replace_all("\u00a0", " ", literal=True)
 
 
 def positions(width: int) -> list[str]:

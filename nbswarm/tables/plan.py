@@ -71,6 +71,11 @@ def plan_for_model(
                 f"no column of {request.name} ({listed(source.columns)}) is one of the model's "
                 f"({listed(features)}); if its first row is data, use --no-header"
             )
+        if not _unnamed(source.columns):
+            request.note(
+                f"the model's columns have no names, so the header of {request.name} was skipped "
+                "and columns go by position (or use --no-header)"
+            )
         found = _by_position(source, request, expect, first, label_name, found.get(label_name))
     if labelled and label_name not in found:
         raise BadInput(
@@ -131,8 +136,6 @@ def _by_position(
 def _label_place(expect: Expect, first: Chunk) -> int:
     """Where the labels are in a file with no header: as in training, or where the classes are."""
     width = len(first.cells)
-    if expect.target in positions(width):
-        return int(expect.target) - 1
     classes = {category_key(str(label).rstrip("."), True) for label in expect.classes}
 
     def share(place: int) -> float:
@@ -142,5 +145,15 @@ def _label_place(expect: Expect, first: Chunk) -> int:
         hits = sum(category_key(cell.strip().rstrip("."), True) in classes for cell in cells)
         return hits / max(len(cells), 1)
 
+    def is_empty(place: int) -> bool:
+        cells = first.cells[place].drop_nulls()
+        return cells.is_empty() or (
+            cells.dtype == pl.String and (cells.str.strip_chars() == "").all()
+        )
+
+    if expect.target in positions(width):
+        place = int(expect.target) - 1
+        # A separator at the end of each row adds a column too, and it is not the labels' one.
+        return width - 1 if is_empty(width - 1) and not (share(place) or is_empty(place)) else place
     best = max([width - 1, *range(width - 1)], key=share)
-    return best if share(best) > 0.5 else width - 1
+    return best if share(best) > 0.5 and not is_empty(width - 1) else width - 1

@@ -152,10 +152,8 @@ def _decimal(source: Source, request: Request, first: Chunk) -> Decimal:
         return request.options.decimal
     texts = [cells for cells in first.cells[:200] if cells.dtype == pl.String]
     if not texts:
-        return source.decimal
+        return "auto"
     mark, unclear = find_decimal(pl.concat([spread(cells, 300).alias("") for cells in texts]))
-    if source.decimal == "point":  # its stored numbers have become text with a point
-        return "point" if mark == "point" else "auto"
     if mark == "auto" and unclear and "." in unclear and source.delimiter == ";":
         raise ambiguous_number(request.name, unclear)
     if mark == "auto" and unclear and "," in unclear and source.delimiter == ",":
@@ -196,7 +194,7 @@ class _Reading:
     def _pass(self, spool: Spool) -> None:
         self.rows = self.unlabelled = 0
         plain: set[int] = set()
-        # Compressing takes as long as parsing, and neither holds the interpreter's lock.
+        # One batch is compressed while the next is parsed; neither holds the interpreter's lock.
         with ThreadPoolExecutor(1) as packer:
             packing: list[Future[None]] = []
             for chunk in data_chunks(self._source, self._request, plain):

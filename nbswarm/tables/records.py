@@ -51,6 +51,9 @@ def flatten(record: Mapping[Any, Any], prefix: str = "") -> dict[str, Any]:
 
 
 def open_json_lines(request: Request) -> Source:
+    if next(text_lines(request), (0, ""))[1] in ("[", "{"):  # one document after all
+        return open_json(request)
+
     def values() -> Iterator[tuple[int, Any]]:
         for number, line in text_lines(request):
             for value in _decode(line, request, number):
@@ -144,7 +147,7 @@ def _open_objects(rows: Numbered, request: Request, unit: str) -> Source:
             cells = [series("", [record.get(key) for _, record in batch]) for key in keys]
             yield Chunk(cells, [number for number, _ in batch], request.name, unit)
 
-    return Source(tidy(keys), chunks, decimal="point")
+    return Source(tidy(keys), chunks)
 
 
 def _open_arrays(rows: Numbered, request: Request, unit: str) -> Source:
@@ -164,4 +167,4 @@ def _open_arrays(rows: Numbered, request: Request, unit: str) -> Source:
         remaining = (row for row in grid() if row[0] >= layout.first_line)
         yield from fitter.chunks(remaining, unit)
 
-    return Source(layout.columns, chunks, decimal="point")
+    return Source(layout.columns, chunks)

@@ -7,7 +7,6 @@ from pathlib import Path
 import polars as pl
 
 from nbswarm.tables.names import counted, quoted
-from nbswarm.tables.numerals import Decimal
 from nbswarm.tables.options import ReadOptions
 
 
@@ -64,7 +63,6 @@ class Source:
     kinds: dict[str, str] = field(default_factory=dict)  # declared by the file
     declares_missing: bool = False  # the format marks missing values itself, so NA is a word
     delimiter: str | None = None
-    decimal: Decimal = "auto"  # "point" where the format stores numbers as numbers
 
 
 def text_cells(rows: Sequence[Sequence[str | None]]) -> list[pl.Series]:
@@ -73,6 +71,11 @@ def text_cells(rows: Sequence[Sequence[str | None]]) -> list[pl.Series]:
 
 def nulls(length: int, dtype: type[pl.DataType] = pl.String) -> pl.Series:
     return pl.Series(dtype=dtype).clear(length)
+
+
+def repeats(cells: pl.Series) -> bool:
+    """Whether a long column starts with few distinct values."""
+    return len(cells) > 500 and cells.head(500).n_unique() < 250
 
 
 def spread(cells: pl.Series, most: int) -> pl.Series:
