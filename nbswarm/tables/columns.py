@@ -57,6 +57,8 @@ def are_codes(values: pl.Series) -> bool:
 def flat_cells(cells: pl.Series, chunk: Chunk, name: str) -> pl.Series:
     """A column of any stored type as numbers, booleans or text."""
     if cells.dtype.is_nested() or cells.dtype == pl.Object:
+        if cells.null_count() == len(cells):
+            return nulls(len(cells))
         row = cells.is_not_null().arg_max() or 0
         raise BadInput(
             f"{chunk.place(row, name)} holds a list, not one value; leave the column out "

@@ -11,6 +11,8 @@ from nbswarm.tables import limits
 from nbswarm.tables.names import quoted
 from nbswarm.tables.source import Request
 
+_ONE_LINE = (".json", ".json.gz")  # a whole table on one line is normal there
+
 
 def text_blocks(request: Request) -> Iterator[bytes]:
     """Blocks that each end in a line feed, and hold no carriage return."""
@@ -26,9 +28,6 @@ def text_blocks(request: Request) -> Iterator[bytes]:
             yield _line_feeds(block)
     if rest:
         yield _line_feeds(rest + b"\n")
-
-
-_ONE_LINE = (".json", ".json.gz")
 
 
 def text_lines(request: Request) -> Iterator[tuple[int, str]]:

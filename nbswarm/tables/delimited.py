@@ -82,8 +82,9 @@ class _Dialect:
 
 
 def open_delimited(request: Request) -> Source:
-    head = next(text_blocks(request), b"").decode()
-    lines = head.split("\n", 5 * SAMPLE_ROWS)[:-1]
+    blocks = text_blocks(request)
+    *lines, rest = next(blocks, b"").decode().split("\n", 10 * SAMPLE_ROWS)
+    more = bool(rest or next(blocks, b""))
     declared = _SEP_LINE.fullmatch(lines[0]) if lines else None
     if declared:
         lines[0] = ""
@@ -92,10 +93,10 @@ def open_delimited(request: Request) -> Source:
         _named_delimiter(chosen) if chosen else _sniff(lines, request),
         _QUOTES[request.options.quotes],
     )
-    sample = _sample(dialect, lines)
+    sample = _sample(dialect, lines, more)
     if not chosen and request.one_feature and not _is_table(sample, request):
         dialect = _Dialect(_NO_DELIMITER, dialect.quote)
-        sample = _sample(dialect, lines)
+        sample = _sample(dialect, lines, more)
     layout = find_layout(sample, request)
     return Source(
         layout.columns,
@@ -127,8 +128,8 @@ def _sniff(lines: Sequence[str], request: Request) -> str:
     return str((found and found.delimiter) or candidates[0])
 
 
-def _sample(dialect: _Dialect, lines: Sequence[str]) -> list[Row]:
-    rows = dialect.split(lines, 1, more=len(lines) >= 5 * SAMPLE_ROWS)
+def _sample(dialect: _Dialect, lines: Sequence[str], more: bool) -> list[Row]:
+    rows = dialect.split(lines, 1, more)
     filled = (row for row in rows if not isinstance(row, int) and any(row[1]))
     return list(islice(filled, SAMPLE_ROWS))
 

@@ -15,7 +15,7 @@ from nbswarm.tables.numerals import parse_number
 from nbswarm.tables.options import Expect, Label
 from nbswarm.tables.source import Chunk, Request
 
-_NUMBER = re.compile(r"[+-]?\d{0,15}([.,]\d+)?([eE][+-]?\d\d?)?")
+_NUMBER = re.compile(r"[+-]?\d{0,15}(\.\d+)?([eE][+-]?\d\d?)?")
 
 
 class Labels:
@@ -70,7 +70,9 @@ class Labels:
         return text.rstrip(". ") if self._request.options.trim_labels else text
 
     def _number(self, text: str) -> int | float | None:
-        number = parse_number(text.replace(",", ".")) if _NUMBER.fullmatch(text) else None
+        if self._rules.decimal == "comma":
+            text = text.replace(",", ".")
+        number = parse_number(text) if _NUMBER.fullmatch(text) else None
         if number is None or number != number:
             return None
         return int(number) if number.is_integer() and abs(number) < 2**53 else number

@@ -103,7 +103,9 @@ def _count_titles(rows: Sequence[Row], known: Names) -> int:
         if not (narrow or set_apart):
             continue
         body = grid[index + 1 :]
-        if _filled(cells) >= filled - 1 and _filled(cells) > 1 and _header_score(cells, body) > 0:
+        spans = len(cells) >= filled and _filled(cells) >= max(filled - 1, 2)
+        # A full first row gives way only to a sure header, not to a row of rare categories.
+        if spans and _header_score(cells, body) >= (3 if _filled(top[0]) >= filled else 1):
             # A header that lacks a name or two, over a row of units, is still the header.
             is_title = set_apart or _filled(above) < _filled(cells) - 1 or _filled(above) == 1
             wide = (row for row in top[:index] if _filled(row) > 2)

@@ -159,6 +159,8 @@ def _decimal(source: Source, request: Request, first: Chunk) -> Decimal:
     if mark == "auto" and unclear and "," in unclear and source.delimiter == ",":
         request.note(f"the comma in {quoted(unclear)} was read as thousands (or use --decimal)")
         return "point"
+    if mark == "comma" and source.delimiter == ",":  # then 1,2 could also be a list of choices
+        request.note("commas inside numbers were read as decimal marks (or use --column)")
     return mark
 
 

@@ -17,6 +17,7 @@ from nbswarm.tables.names import quoted, tidy
 from nbswarm.tables.source import Chunk, Request, Source
 
 Numbered = Callable[[], Iterable[tuple[int, Any]]]
+_DECODER = json.JSONDecoder(strict=False)
 _SPACE = re.compile(r"\s*")
 
 
@@ -93,9 +94,6 @@ def _decode(text: str, request: Request, first_line: int) -> Iterator[Any]:
             ) from None
         yield value
         end = space.end() if (space := _SPACE.match(text, end)) else end
-
-
-_DECODER = json.JSONDecoder(strict=False)
 
 
 def _rows_of_document(document: Any) -> list[Any]:

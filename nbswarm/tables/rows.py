@@ -50,7 +50,7 @@ def _without_total(chunk: Chunk, source: Source, request: Request) -> Chunk:
     choice, last = request.options.total_row, len(chunk) - 1
     if choice == "keep" or last < 2:
         return chunk
-    row = [cells[last] for cells in chunk.cells]
+    row = [None if cells.dtype.is_nested() else cells[last] for cells in chunk.cells]
     if not any(map(_is_number, row)) and all(row):
         return chunk
     for cell, cells, name in zip(row, chunk.cells, source.columns, strict=True):

@@ -188,3 +188,12 @@ def test_any_text_is_read_or_refused_in_one_line(files, text, suffix):
         assert files.train(text, f"data.{suffix}").height
     except BadInput as error:
         assert "\n" not in str(error)
+
+
+def test_rare_categories_after_a_blank_row_are_not_a_header(files):
+    frame = files.train("sky,play\nsun,no\n\nfog,maybe\n" + "rain,yes\nsun,no\n" * 2)
+    assert (frame.columns, frame.height) == (["sky", "play"], 6)
+
+
+def test_comments_above_the_header(files):
+    assert files.train("# Survey\n# by A, B and C\nx,z,y\n1,2,a\n3,4,b\n").columns == list("xzy")

@@ -194,3 +194,8 @@ class TestPublicFiles:
         assert (
             files.train(PUBLIC / "adult-test.csv", expect=expect, trim_labels=True).height == 16281
         )
+
+
+def test_an_ignored_list_in_the_last_row(files):
+    content = json.dumps([{"tags": ["a"], "text": "hi", "y": "p"}] * 3)
+    assert files.train(content, "a.json", kinds={"tags": "ignore"}).height == 3

@@ -58,7 +58,7 @@ def test_messages_for_a_text_model(files, content, texts):
     ("content", "message"),
     [
         ("a,b\n1,red\n", "no column of"),
-        ("a,b\nx,red\n", "'a' is not a finite number"),
+        ("a,b\nx,red\n", "no column of.*--no-header"),
         ("1,2,3,4,5\n", "5 columns without names"),
         ("colour,petal_length\nred,long\n", "line 2, column 'petal_length': 'long'"),
         ("Colour,COLOUR\nred,blue\n", "both match"),
