@@ -107,7 +107,8 @@ def _count_titles(rows: Sequence[Row], known: Names) -> int:
         # A full first row gives way only to a sure header, not to a row of rare categories.
         if spans and _header_score(cells, body) >= (3 if _filled(top[0]) >= filled else 1):
             # A header that lacks a name or two, over a row of units, is still the header.
-            is_title = set_apart or _filled(above) < _filled(cells) - 1 or _filled(above) == 1
+            sparse = _filled(above) < _filled(cells) - 1 or _filled(above) == 1
+            is_title = set_apart or sparse or len(above) < filled
             wide = (row for row in top[:index] if _filled(row) > 2)
             if is_title and all(_header_score(row, body) >= 0 for row in wide):
                 return index
