@@ -8,6 +8,7 @@ from typing import TYPE_CHECKING
 
 _EXPORTS = {
     "errors": ["InputError", "NotFittedError"],
+    "faces": ["BernoulliNB", "CategoricalNB", "ComplementNB", "GaussianNB", "MultinomialNB"],
     "folds": ["FOLD", "FoldDealer"],
     "inference": ["infer_schema"],
     "loading": ["from_bytes", "load"],
@@ -25,6 +26,11 @@ _EXPORTS = {
 if TYPE_CHECKING:
     from nbcore.errors import InputError as InputError
     from nbcore.errors import NotFittedError as NotFittedError
+    from nbcore.faces import BernoulliNB as BernoulliNB
+    from nbcore.faces import CategoricalNB as CategoricalNB
+    from nbcore.faces import ComplementNB as ComplementNB
+    from nbcore.faces import GaussianNB as GaussianNB
+    from nbcore.faces import MultinomialNB as MultinomialNB
     from nbcore.folds import FOLD as FOLD
     from nbcore.folds import FoldDealer as FoldDealer
     from nbcore.inference import infer_schema as infer_schema

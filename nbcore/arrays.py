@@ -31,7 +31,7 @@ def spans(start: int, stop: int, step: int) -> Iterator[slice]:
 
 def stored(matrix: Matrix) -> Array:
     """The values that a matrix keeps: all of a dense one's."""
-    return matrix if isinstance(matrix, np.ndarray) else matrix.data  # type: ignore[no-any-return]
+    return matrix if isinstance(matrix, np.ndarray) else matrix.data
 
 
 def dense(matrix: Matrix) -> Array:

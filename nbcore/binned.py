@@ -79,7 +79,7 @@ class BinnedLikelihood(LevelLikelihood):
         if text is None or np.isnan(float(cell)):
             return ""
         found = np.searchsorted(self.family.columns[column].edges, float(cell), side="right")
-        return f"{text} ({self.levels[column][found]})"
+        return f"{text} ({self.levels[column][int(found)]})"
 
     def sample(self, classes: Ints, rng: np.random.Generator) -> Sequence[Array]:
         drawn = []

@@ -83,7 +83,8 @@ class Estimator(ABC):
                 raise InputError(f"there is nothing to learn from: {cause}")
             if not table.width:
                 raise InputError(
-                    f"X has 0 feature(s) (shape=({table.rows}, 0)) while a minimum of 1 is required."
+                    f"X has 0 feature(s) (shape=({table.rows}, 0)) "
+                    "while a minimum of 1 is required."
                 )
             table = model._start(table)
         known = model._summary
@@ -155,7 +156,7 @@ class Estimator(ABC):
         return storage.encode(kind, self._settings(), summary)
 
     def save(self, path: str | os.PathLike[str]) -> None:
-        """Write the model, for `nbcore.load`. A file that is there is replaced whole or not at all."""
+        """Write the model, for `nbcore.load`. An old file is replaced whole or not at all."""
         storage.write(path, self.to_bytes())
 
     @property

@@ -7,9 +7,13 @@ from typing import Any
 from nbcore import storage
 from nbcore.errors import InputError
 from nbcore.estimator import Estimator
+from nbcore.faces import BernoulliNB, CategoricalNB, ComplementNB, GaussianNB, MultinomialNB
 from nbcore.model import Model, NaiveBayes
 
-_ESTIMATORS: dict[str, type[Estimator]] = {kind.__name__: kind for kind in (NaiveBayes,)}
+_ESTIMATORS: dict[str, type[Estimator]] = {
+    kind.__name__: kind
+    for kind in (NaiveBayes, GaussianNB, MultinomialNB, ComplementNB, BernoulliNB, CategoricalNB)
+}
 
 
 def load(path: str | os.PathLike[str]) -> Any:

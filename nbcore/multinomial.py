@@ -25,7 +25,7 @@ class MultinomialLikelihood(LinearLikelihood):
     ) -> None:
         self.counts, self.smoothing = counts, smoothing
         self.lengths = ratio(counts.sum(axis=1), totals)
-        super().__init__(family, len(totals), *split(self.scoring_weights()), None)
+        super().__init__(family, len(totals), split(self.scoring_weights())[0], None)
 
     def shares(self, counts: Floats) -> Floats:
         return self.smoothing.shares(counts, counts.sum(axis=1, keepdims=True), counts.shape[1])

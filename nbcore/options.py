@@ -75,7 +75,7 @@ class Options(msgspec.Struct, frozen=True, kw_only=True, forbid_unknown_fields=T
             if name == "columns" and value is None:
                 continue
             try:
-                fields[name] = getattr(msgspec.convert({name: _plain(value)}, cls), name)
+                fields[name] = getattr(msgspec.convert({name: plain(value)}, cls), name)
             except msgspec.ValidationError as error:
                 reason = str(error).partition(" - at ")[0].replace("`", "").lower()
                 raise InputError(f"{name} can't be {brief(value)}: {reason}") from None
@@ -125,9 +125,10 @@ def _each(value: Any) -> list[Any]:
     return [] if value is None else [value]
 
 
-def _plain(value: Any) -> Any:
+def plain(value: Any) -> Any:
+    """A value in the types that JSON has."""
     if isinstance(value, Mapping):
-        return {str(key): _plain(item) for key, item in value.items()}
+        return {str(key): plain(item) for key, item in value.items()}
     if isinstance(value, list | tuple):
-        return [_plain(item) for item in value]
+        return [plain(item) for item in value]
     return value.tolist() if hasattr(value, "tolist") else value

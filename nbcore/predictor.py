@@ -12,7 +12,7 @@ from nbcore.arrays import Array, Floats, Ints, log, log_sum_exp, spans
 from nbcore.family import Likelihood, Smoothing
 from nbcore.parallel import over_rows
 from nbcore.priors import Prior
-from nbcore.reports import Description, Explanation, Term
+from nbcore.reports import ColumnDescription, Description, Explanation, Term
 from nbcore.summary import Summary
 from nbcore.table import Table
 
@@ -91,7 +91,7 @@ class Predictor:
         return finish(joint)
 
     def _below_peak(self, joint: Floats) -> Floats:
-        """The log joint less each row's highest. A row that rules out every class gets the prior."""
+        """The log joint less each row's peak. A row that rules out all classes gets the prior."""
         peak = np.maximum.reduce(joint, 0)
         if not math.isfinite(np.add.reduce(peak)):
             lost = ~np.isfinite(peak)
@@ -131,7 +131,7 @@ class Predictor:
         return explanations
 
     def describe(self, names: Sequence[str], top: int) -> Description:
-        placed = {}
+        placed: dict[int, ColumnDescription] = {}
         for likelihood in self.likelihoods:
             places = likelihood.family.places
             described = likelihood.describe([names[place] for place in places], self.prior, top)

@@ -58,7 +58,9 @@ def refuse(block: Matrix, wrong: Array, table: Table, places: Places, rule: str)
     if wrong.any():
         at = np.unravel_index(wrong.argmax(), wrong.shape)
         column = at[1] if isinstance(block, np.ndarray) else block.indices[at]
-        raise InputError(f"{rule}: column {table.name(places[column])!r} holds {stored(block)[at]}")
+        raise InputError(
+            f"{rule}: column {table.name(places[int(column)])!r} holds {stored(block)[at]}"
+        )
 
 
 def refuse_overflow(values: Floats, table: Table, places: Places) -> None:

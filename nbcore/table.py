@@ -2,6 +2,7 @@
 
 from abc import ABC, abstractmethod
 from collections.abc import Iterable, Sequence
+from functools import cached_property
 from itertools import chain
 from operator import itemgetter
 from typing import Any
@@ -72,7 +73,11 @@ class MatrixTable(Table):
         self.rows, self.width = matrix.shape
 
     def column(self, place: int) -> Cells:
-        return dense(self.matrix[:, place : place + 1])[:, 0]
+        return dense(self._by_column[:, place : place + 1])[:, 0]
+
+    @cached_property
+    def _by_column(self) -> Matrix:
+        return self.matrix if isinstance(self.matrix, np.ndarray) else self.matrix.tocsc()
 
     def span(self, rows: slice) -> Table:
         return MatrixTable(row_span(self.matrix, rows), self.names)

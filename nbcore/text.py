@@ -108,7 +108,9 @@ class TextLikelihood(Likelihood):
 
     def describe(self, names: Sequence[str], prior: Floats, top: int) -> list[ColumnDescription]:
         tables = self.vocabulary, self.counts, self.shares
-        return [describe_outcomes(names[0], "text", *tables, prior, top, prior @ self.lengths)]
+        return [
+            describe_outcomes(names[0], "text", *tables, prior, top, float(prior @ self.lengths))
+        ]
 
     def sample(self, classes: Ints, rng: np.random.Generator) -> Sequence[Array]:
         lengths = rng.poisson(self.lengths[classes])

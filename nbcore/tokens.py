@@ -23,7 +23,7 @@ _ASCII_WORD = re.compile("[a-z0-9]+")
 
 
 def ascii_tokens(text: str, ngrams: int) -> list[str]:
-    """What `tokens` finds in one ASCII text, in a fraction of the time that polars takes to start."""
+    """What `tokens` finds in one ASCII text, in less time than a call to polars takes."""
     words = _ASCII_WORD.findall(text.lower())
     return words + [
         " ".join(words[start : start + length])
