@@ -19,7 +19,8 @@ class ReadOptions(Struct, frozen=True, kw_only=True, forbid_unknown_fields=True)
         bool | None, Meta(description="Whether the first row names the columns (default: detect)")
     ] = None
     skip_rows: Annotated[
-        int | None, Meta(ge=0, description="Lines above the table to skip (default: detect)")
+        Annotated[int, Meta(ge=0)] | None,
+        Meta(description="Lines above the table to skip (default: detect)"),
     ] = None
     delimiter: Annotated[
         str | None,

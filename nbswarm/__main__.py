@@ -1,0 +1,3 @@
+from nbswarm.cli import main
+
+main()

@@ -1,0 +1,1 @@
+"""What the swarm keeps on disk. Every format has a version."""

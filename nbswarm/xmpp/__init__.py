@@ -1,0 +1,1 @@
+"""XMPP: the connection, the stanza, and the embedded server."""
