@@ -1,0 +1,1 @@
+"""FIPA-ACL: the envelope of a message, and the types of its content."""

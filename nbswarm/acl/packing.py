@@ -1,0 +1,70 @@
+"""Rows to predict, in the binary form that suits how the caller holds them."""
+
+from typing import Any
+
+import msgspec
+import numpy as np
+
+from nbswarm.acl.content import decode
+from nbswarm.acl.tasks import Packed
+from nbswarm.errors import BadInput, NotUnderstood
+
+Rows = Any  # a list of dicts or of lists, a 2-D array of numbers, or a polars frame
+
+_DTYPES = ("<f8", "<f4", "<i8")
+
+
+def _plain(value: object) -> object:
+    if isinstance(value, np.generic | np.ndarray):
+        return value.tolist()
+    if type(value).__name__ in ("NAType", "NaTType"):  # pandas' missing values
+        return None
+    raise TypeError(f"a cell can't be of type {type(value).__name__}")
+
+
+_encode = msgspec.msgpack.Encoder(enc_hook=_plain).encode
+
+
+def as_rows(table: Any) -> Rows:
+    """Any table that a caller may hold, as Rows."""
+    if isinstance(table, list | tuple):
+        return table if isinstance(table, list) else list(table)
+    if isinstance(table, np.ndarray) and not table.dtype.names:
+        if table.ndim != 2:
+            raise BadInput(f"rows must be a 2-D array, not one of shape {table.shape}")
+        if table.dtype.str in _DTYPES:
+            return table
+        return table.astype("<f8") if table.dtype.kind == "f" else table.tolist()
+    if isinstance(table, dict) and all(np.ndim(value) == 0 for value in table.values()):
+        return [table]
+    from nbswarm.tables.packing import as_frame  # polars takes a while to import
+
+    return as_frame(table)
+
+
+def pack(rows: Rows) -> Packed:
+    if isinstance(rows, list):
+        try:
+            return Packed("records", _encode(rows))
+        except (TypeError, ValueError, OverflowError, RecursionError) as error:
+            raise BadInput(f"can't send these rows: {error}") from None
+    if isinstance(rows, np.ndarray):
+        return Packed("array", rows.tobytes(), rows.dtype.str, rows.shape[1])
+    from nbswarm.tables.spool import encode_frame
+
+    return Packed("arrow", encode_frame(rows))
+
+
+def unpack(packed: Packed) -> Rows:
+    if packed.form == "records":
+        return decode(packed.data, list[Any])
+    if packed.form == "array":
+        if packed.dtype not in _DTYPES or packed.width < 1:
+            raise BadInput(f"an array needs columns, and one of the types {', '.join(_DTYPES)}")
+        try:
+            return np.frombuffer(packed.data, packed.dtype).reshape(-1, packed.width)
+        except ValueError as error:
+            raise NotUnderstood(f"the array is damaged: {error}") from None
+    from nbswarm.tables.spool import decode_frame
+
+    return decode_frame(packed.data)
