@@ -1,0 +1,1 @@
+"""One SPADE agent per role: its state, and the behaviours that it runs."""

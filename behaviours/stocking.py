@@ -1,0 +1,93 @@
+"""The data server's tasks: keep data sets, and offer their rows."""
+
+from collections.abc import Iterable, Iterator
+from functools import reduce
+from pathlib import Path
+
+import zstandard
+
+import nbcore
+from nbswarm.acl import actions
+from nbswarm.acl.content import Done, Progress
+from nbswarm.acl.records import Dataset
+from nbswarm.acl.tasks import Open, Opened
+from nbswarm.behaviours.messenger import Messenger
+from nbswarm.behaviours.responder import Call
+from nbswarm.errors import BadInput, Busy
+from nbswarm.store.datasets import Datasets, Source, check_upload_size
+from nbswarm.tables.reader import Table, read_training
+from nbswarm.threads import blocking, in_thread, unblocked
+
+MAX_READING = 8
+MAX_BLOCK = 16 * 2**20  # of an upload, once decompressed
+
+
+class Stock:
+    def __init__(self, messenger: Messenger, datasets: Datasets, scratch: Path) -> None:
+        self.load = 0
+        self.served = 0
+        self._messenger, self._datasets, self._scratch = messenger, datasets, scratch
+        messenger.serve(Open, self._open)
+        messenger.serve(actions.Datasets, self._list)
+        messenger.serve(actions.Upload, self._upload)
+        messenger.serve(actions.Discard, self._discard)
+
+    async def _open(self, request: Open, call: Call) -> Opened:
+        if self.load >= MAX_READING:
+            raise Busy("the data server is busy reading other data sets")
+        self.load += 1
+        self.served += 1
+        try:
+            source = await in_thread(self._datasets.find, request.dataset)
+            call.report(Progress(f"reading {source.about.file}"))
+            table = await in_thread(open_table, source, request, self._scratch)
+            profile = None if request.expect else await in_thread(profile_of, table)
+        finally:
+            self.load -= 1
+        rows = self._messenger.streams.offer(unblocked(table.blobs()), table.close)
+        return Opened(table.info, profile, rows)
+
+    async def _list(self, _: actions.Datasets, __: Call) -> list[Dataset]:
+        return await in_thread(self._datasets.listing)
+
+    async def _upload(self, upload: actions.Upload, _: Call) -> Dataset:
+        check_upload_size(upload.file, upload.size)
+        async with blocking(self._messenger.streams.pull(upload.stream)) as frames:
+            blocks = _decompressed(frames, upload)
+            store = self._datasets.store
+            return await in_thread(store, upload.name, upload.file, blocks, upload.replace)
+
+    async def _discard(self, discard: actions.Discard, _: Call) -> Done:
+        await in_thread(self._datasets.remove, discard.name)
+        return Done()
+
+
+def open_table(source: Source, request: Open, scratch: Path) -> Table:
+    return read_training(
+        source.path,
+        request.read,
+        target=request.target,
+        kinds=request.kinds,
+        expect=request.expect,
+        scratch=scratch,
+        shown_as=source.about.file,
+    )
+
+
+def profile_of(table: Table) -> nbcore.Profile:
+    return reduce(nbcore.Profile.merge, map(nbcore.profile, table.batches()))
+
+
+def _decompressed(frames: Iterable[bytes], upload: actions.Upload) -> Iterator[bytes]:
+    size = 0
+    for frame in frames:
+        try:
+            if not 0 <= zstandard.frame_content_size(frame) <= MAX_BLOCK:
+                raise BadInput(f"an upload's frames must state their size, of {MAX_BLOCK} at most")
+            block = zstandard.decompress(frame)
+        except zstandard.ZstdError as error:
+            raise BadInput(f"the upload of {upload.file} is damaged: {error}") from None
+        size += len(block)
+        yield block
+    if size != upload.size:
+        raise BadInput(f"{upload.file} changed while it was being uploaded")
