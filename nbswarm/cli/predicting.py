@@ -1,0 +1,164 @@
+"""The predict command."""
+
+import os
+from collections.abc import AsyncGenerator
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated, Any
+
+import typer
+
+from nbswarm.cli.app import command
+from nbswarm.cli.flags import READING, ModelName
+from nbswarm.cli.invocation import Invocation
+from nbswarm.cli.output import note, say, table
+from nbswarm.errors import BadInput
+
+if TYPE_CHECKING:
+    from nbswarm.acl.actions import Prediction
+    from nbswarm.behaviours.predicting import Result
+    from nbswarm.client.api import Client
+
+SHOWN_ROWS = 50
+SHOWN_CLASSES = 8
+
+
+@command(flags=READING)
+async def predict(
+    run: Invocation,
+    model: ModelName,
+    rows: Annotated[list[str], typer.Argument(metavar="FILE | COL=VALUE...")],
+    explain: Annotated[
+        bool, typer.Option("--explain", help="Work each row through Bayes' rule.")
+    ] = False,
+    output: Annotated[
+        Path | None,
+        typer.Option(
+            metavar="FILE", help="Write the rows with their answers: CSV, Parquet, Excel."
+        ),
+    ] = None,
+) -> None:
+    """Classify the rows of a file, or one row."""
+    is_file = len(rows) == 1 and ("=" not in rows[0] or os.path.exists(rows[0]))  # noqa: PTH110
+    if is_file and not os.path.exists(rows[0]):  # noqa: PTH110
+        raise BadInput(f"there is no file {rows[0]}; a single row is given as COL=VALUE")
+    row = None if is_file else _row(rows)
+    if output:
+        from nbswarm.tables.writer import check_output
+
+        check_output(output)
+        if is_file and output.exists() and output.samefile(rows[0]):
+            raise BadInput(f"--output {output} would replace the file that is being classified")
+    async with run.connect() as client:
+        if row:
+            answers = _one_row(client, model, row, explain)
+        else:
+            answers = _file(run, client, model, Path(rows[0]), explain)
+        result, count = await _gather(answers, output, keep_all=run.json)
+    note(result.notes)
+    run.show(result.as_content(), lambda shown: _show(shown, count, output))
+
+
+Answers = AsyncGenerator[tuple[Any, "Result"]]  # rows as the user wrote them, and their result
+
+
+def _row(cells: list[str]) -> dict[str, str]:
+    row: dict[str, str] = {}
+    for cell in cells:
+        column, equals, value = cell.partition("=")
+        if not equals:
+            raise BadInput(f"{cell!r} is not COL=VALUE; quote a value that has spaces")
+        if column in row:
+            raise BadInput(f"the column {column!r} is given twice")
+        row[column] = value
+    return row
+
+
+async def _one_row(client: "Client", model: str, row: dict[str, str], explain: bool) -> Answers:
+    yield [row], await client.predict(model, [row], explain=explain)
+
+
+async def _file(
+    run: Invocation, client: "Client", model: str, path: Path, explain: bool
+) -> Answers:
+    from nbswarm.acl.content import Progress
+    from nbswarm.tables.options import Expect
+    from nbswarm.tables.reader import read_questions
+    from nbswarm.threads import in_thread, unblocked
+
+    about = await client.describe(model)
+    pinned = f"{about.model}@{about.version}"  # one file is answered by one version
+    expect = Expect(about.columns, about.target, about.classes)
+    read, scratch = client.options(run.options)[1], client.home.folder("scratch")
+    run.progress(Progress(f"reading {path.name}"))
+    with await in_thread(read_questions, path, read, expect, scratch=scratch) as questions:
+        done = 0
+        async for original, features in unblocked(questions.batches()):
+            result = await client.predict(pinned, features, explain=explain)
+            result.notes = questions.notes  # they say the same, with the file's name
+            done += len(features)
+            run.progress(Progress("predicting", done, questions.rows))
+            yield original, result
+
+
+async def _gather(answers: Answers, output: Path | None, *, keep_all: bool) -> tuple["Result", int]:
+    """The results to show, and how many rows there were. The rest only pass through."""
+    from nbswarm.behaviours.predicting import Result
+
+    kept: list[Result] = []
+    count = 0
+
+    async def counted() -> Answers:
+        nonlocal count
+        async for original, result in answers:
+            if keep_all or count < SHOWN_ROWS:
+                kept.append(result)
+            count += len(result.labels)
+            yield original, result
+
+    if output:
+        await _write(output, counted())
+    else:
+        async for _ in counted():
+            pass
+    whole = Result.joined(kept)
+    if not keep_all:
+        whole.labels = whole.labels[:SHOWN_ROWS]
+        whole.probabilities = whole.probabilities[:SHOWN_ROWS]
+    return whole, count
+
+
+async def _write(output: Path, answers: Answers) -> None:
+    from itertools import chain
+
+    from nbswarm.tables.packing import as_frame
+    from nbswarm.tables.writer import write_predictions
+    from nbswarm.threads import blocking, in_thread
+
+    first = await anext(answers)
+    async with blocking(answers) as rest:
+        batches = (
+            (as_frame(original), result.labels, result.probabilities)
+            for original, result in chain([first], rest)
+        )
+        await in_thread(write_predictions, output, batches, first[1].classes)
+
+
+def _show(shown: "Prediction", count: int, output: Path | None) -> None:
+    source = f"{shown.model}@{shown.version}"
+    pairs = list(zip(shown.labels, shown.probabilities, strict=True))
+    if output:
+        say(f"Wrote {count:,} rows, classified by {source}, to {output}")
+    elif count == 1:
+        say(f"{shown.labels[0]}  (by {source})")
+        say()
+        ranked = sorted(zip(shown.classes, pairs[0][1], strict=True), key=lambda pair: -pair[1])
+        table(["class", "probability"], [(str(name), p) for name, p in ranked[:SHOWN_ROWS]])
+    else:
+        wide = len(shown.classes) > SHOWN_CLASSES
+        header = ["probability"] if wide else [f"P({name})" for name in shown.classes]
+        table(
+            ["row", "label", *header],
+            [(n, str(label), *([max(p)] if wide else p)) for n, (label, p) in enumerate(pairs, 1)],
+        )
+        rest = "; --output FILE or --json gives them all" if count > len(pairs) else ""
+        say(f"{count:,} rows, classified by {source}{rest}")
