@@ -8,6 +8,7 @@ from contextlib import AsyncExitStack, asynccontextmanager
 from nbswarm.agents.base import ServiceAgent
 from nbswarm.errors import BadInput, Unavailable
 from nbswarm.home import Home
+from nbswarm.launch.ports import http_listener, http_origin
 from nbswarm.roles import Service
 from nbswarm.settings import Settings
 from nbswarm.xmpp.login import Login, login_for
@@ -32,8 +33,11 @@ async def running(
                 raise BadInput(f"a coordinator is running in {home.path} already")
             stack.callback(lock.release)
         login = login_for(role, home, settings, own_port)
-        agent = _make(role, login, home, settings, name, lasting=own_port is None)
-        yield await stack.enter_async_context(joined(agent, patience))
+        if role == "gateway":
+            yield await stack.enter_async_context(_gateway(login, home, settings, name, patience))
+        else:
+            agent = _make(role, login, home, settings, name, lasting=own_port is None)
+            yield await stack.enter_async_context(joined(agent, patience))
 
 
 @asynccontextmanager
@@ -47,6 +51,22 @@ async def joined(agent: ServiceAgent, patience: float) -> AsyncIterator[ServiceA
         yield agent
     finally:
         await agent.stop()
+
+
+@asynccontextmanager
+async def _gateway(
+    login: Login, home: Home, settings: Settings, name: str, patience: float
+) -> AsyncIterator[ServiceAgent]:
+    """The port is taken first, since the agent's card tells of it."""
+    from nbswarm.agents.gateway import Gateway
+    from nbswarm.client.api import Client
+    from nbswarm.web.app import serving
+    from nbswarm.web.guard import home_token
+
+    with http_listener(home, settings) as listener:
+        agent = Gateway(login, http_origin(listener, settings), home_token(home), name)
+        async with joined(agent, patience), serving(agent, Client(agent, home, settings), listener):
+            yield agent
 
 
 def _make(

@@ -16,7 +16,7 @@ from nbswarm.settings import Settings
 log = logging.getLogger(__name__)
 
 START_SECONDS = 120.0
-_WORKERS: tuple[Service, ...] = ("data-server", "miner")
+_WORKERS: tuple[Service, ...] = ("data-server", "miner", "gateway")
 
 
 class _Supervised:

@@ -1,0 +1,34 @@
+"""The gateway's web server."""
+
+import logging
+import socket
+from collections.abc import AsyncIterator
+from contextlib import asynccontextmanager
+
+from aiohttp import web
+
+from nbswarm.agents.gateway import Gateway
+from nbswarm.client.api import Client
+from nbswarm.web.guard import guard
+from nbswarm.web.inference import Inference
+from nbswarm.web.metrics import Metrics
+
+
+@asynccontextmanager
+async def serving(agent: Gateway, client: Client, listener: socket.socket) -> AsyncIterator[None]:
+    metrics = Metrics(agent)
+    app = web.Application(
+        middlewares=[guard(agent.token, agent.url, web.Response, metrics.observe)]
+    )
+    for part in Inference(agent, metrics), metrics:
+        app.add_routes(part.routes())
+    # aiohttp logs a malformed request's own lines, which may hold the token or a user's row.
+    logging.getLogger("aiohttp.server").setLevel(logging.CRITICAL)
+    # A caller who hangs up cancels their job, as Ctrl-C does on the command line.
+    runner = web.AppRunner(app, access_log=None, handler_cancellation=True, shutdown_timeout=0.5)
+    await runner.setup()
+    try:
+        await web.SockSite(runner, listener, backlog=1024).start()
+        yield
+    finally:
+        await runner.cleanup()
