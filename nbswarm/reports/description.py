@@ -1,0 +1,120 @@
+"""What a model has learned, as tables."""
+
+from collections.abc import Sequence
+
+from nbcore import ColumnDescription, Description
+from nbcore.reports import Value
+from nbswarm.reports.document import (
+    Block,
+    Cell,
+    Heading,
+    Table,
+    Text,
+    count,
+    counted,
+    largest,
+    notes,
+    number,
+    short,
+)
+
+MAX_CLASSES = 6
+MAX_COLUMNS = 12
+MAX_PRIORS = 30
+_POOLED = ("multinomial", "complement")  # such columns are the outcomes of one distribution
+
+
+def telling(about: Description, limit: int | None = None) -> list[ColumnDescription]:
+    """The columns that tell most about the class, the most telling first."""
+    places = {name: place for place, name in enumerate(about.ranking)}
+    return sorted(about.columns, key=lambda column: places.get(column.name, len(places)))[:limit]
+
+
+def main_classes(about: Description, limit: int | None = MAX_CLASSES) -> dict[int, str]:
+    """The names of the commonest classes, by place."""
+    return {at: str(about.classes[at]) for at in largest(about.class_counts, limit)}
+
+
+def description_blocks(about: Description, *, whole: bool = False) -> list[Block]:
+    """Unless `whole`, a large model is cut down to its main classes and columns."""
+    ranked = telling(about, None if whole else MAX_COLUMNS)
+    effects = [(short(column.name), column.kind, column.effect) for column in ranked]
+    return [
+        *notes(getattr(about, "notes", ())),
+        Heading("Priors"),
+        *priors(about, whole=whole),
+        Heading("The most telling columns"),
+        Table(["column", "kind", "bits about the class"], effects),
+        Heading("Likelihoods"),
+        *likelihoods(about, whole=whole),
+    ]
+
+
+def priors(about: Description, *, whole: bool = False) -> list[Block]:
+    shown = main_classes(about, None if whole else MAX_PRIORS)
+    rows = [
+        (short(name), count(about.class_counts[at]), number(about.priors[at]))
+        for at, name in shown.items()
+    ]
+    cut = _cut(len(shown), len(about.classes), "commonest", "classes")
+    return [Table(["class", "rows", "prior"], rows), *cut]
+
+
+def likelihoods(about: Description, *, whole: bool = False) -> list[Block]:
+    classes = main_classes(about, None if whole else MAX_CLASSES)
+    classes = {at: short(name, 24) for at, name in classes.items()}
+    chosen = {id(column) for column in telling(about, None if whole else MAX_COLUMNS)}
+    columns = [column for column in about.columns if id(column) in chosen]
+    blocks = _cut(len(classes), len(about.classes), "commonest", "classes")
+    blocks += _cut(len(columns), len(about.columns), "most telling", "columns")
+    if numeric := [column for column in columns if column.means is not None]:
+        blocks.append(_moments(numeric, classes))
+    for kind in _POOLED:
+        if values := [value for each in columns if each.kind == kind for value in each.values]:
+            blocks += _frequencies(f"The {kind} columns", "column", values, classes)
+    for column in columns:
+        if column.values and column.kind not in _POOLED:
+            noun = "word" if column.kind == "text" else "value"
+            title = short(column.name)
+            if len(column.values) < column.distinct:
+                title += f", the {len(column.values)} most telling of "
+                title += counted(column.distinct, noun)
+            blocks += _frequencies(title, noun, column.values, classes)
+    return blocks
+
+
+def _cut(shown: int, total: int, which: str, what: str) -> list[Block]:
+    text = f"Shown: the {shown} {which} of {total:,} {what}."
+    return [Text(text, "note")] if shown < total else []
+
+
+def _moments(columns: list[ColumnDescription], classes: dict[int, str]) -> Table:
+    rows: list[list[Cell]] = []
+    for column in columns:
+        lines = {"mean": column.means, "variance": column.variances, "bandwidth": column.bandwidths}
+        for what, values in lines.items():
+            if values is not None:
+                name = short(column.name) if what == "mean" else ""
+                rows.append([name, what, *(number(values[at]) for at in classes)])
+    return Table(["column", "", *classes.values()], rows, "Means and variances")
+
+
+def _frequencies(
+    title: str, noun: str, values: Sequence[Value], classes: dict[int, str]
+) -> list[Block]:
+    """One table where both halves fit across a page, or else two."""
+    names = [short(value.value) for value in values]
+    counts = [[count(value.counts[at]) for at in classes] for value in values]
+    shares = [[number(value.likelihoods[at]) for at in classes] for value in values]
+
+    def table(what: str, header: list[str], *halves: Sequence[Sequence[Cell]]) -> Table:
+        lines = zip(names, *halves, strict=True)
+        rows = [[name, *(cell for half in own for cell in half)] for name, *own in lines]
+        return Table([noun, *header], rows, f"{title}: {what}")
+
+    plain = list(classes.values())
+    if sum(2 * len(name) + 16 for name in plain) > 76:
+        given = f"likelihoods, P({noun} | class)"
+        return [table("frequencies", plain, counts), table(given, plain, shares)]
+    header = [*plain, *(f"P({noun} | {name})" for name in plain)]
+    return [table("frequencies and likelihoods", header, counts, shares)]
