@@ -14,6 +14,7 @@ Matrix: TypeAlias = Any  # a 2-D numpy array or a scipy CSR array
 
 CACHE_CELLS = 65_536  # numbers in a block that, with its temporaries, stays in a core's cache
 SPARSE_CELLS = 262_144  # more, since making a sparse block has a cost of its own
+SMALL_PRODUCT = 10**6  # up to this many multiplications, OpenBLAS skips a copy of its input
 
 
 def is_a(value: object, module: str, name: str) -> bool:
@@ -68,16 +69,29 @@ def block_rows(matrix: Matrix, classes: int = 0) -> int:
     return int(max(1, SPARSE_CELLS // (matrix.nnz // max(rows, 1) + 2 * classes + 1)))
 
 
+def product(block: Floats, weights: Floats) -> Floats:
+    """Classes x rows, from rows x columns and columns x classes."""
+    step = SMALL_PRODUCT // weights.size
+    if not 16 <= step < len(block):
+        return np.dot(block, weights).T  # type: ignore[no-any-return]
+    scores = np.empty((len(block), weights.shape[1]))
+    for rows in spans(0, len(block), step):
+        np.dot(block[rows], weights, out=scores[rows])
+    return scores.T
+
+
 def ratio(top: Array, bottom: Array, otherwise: Array | float = 0.0) -> Floats:
     """top / bottom where bottom is positive."""
     defined = bottom > 0
+    if defined.all() and np.shape(otherwise) == ():
+        return np.asarray(top / bottom)
     return np.where(defined, top / np.where(defined, bottom, 1.0), otherwise)
 
 
-def log(values: Array) -> Floats:
+def log(values: Array, out: Floats | None = None) -> Floats:
     """The logarithm, which for zero is -inf and no cause for a warning."""
     with np.errstate(divide="ignore"):
-        return np.asarray(np.log(values))
+        return np.asarray(np.log(values, out=out))
 
 
 def log_sum_exp(logs: Floats) -> Floats:

@@ -4,7 +4,7 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from nbcore.arrays import Array, Floats, Ints, Matrix, log, mapped, ratio, stored
+from nbcore.arrays import Array, Floats, Ints, Matrix, log, mapped, stored
 from nbcore.family import Likelihood, Smoothing, Stats, describe_outcomes, without_dead_ends
 from nbcore.linear import LinearLikelihood, SumFamily, remainder, split
 from nbcore.reports import ColumnDescription
@@ -41,21 +41,30 @@ class Bernoulli(SumFamily):
 
 class BernoulliLikelihood(LinearLikelihood):
     def __init__(self, family: Bernoulli, stats: Stats, smoothing: Smoothing) -> None:
-        on, cells = stats.values
-        self.counts = (remainder(cells, on), on)
-        alpha = smoothing.alpha
-        whole = self.counts[0] + on + 2 * alpha
-        self.shares = [smoothing.floored(ratio(n + alpha, whole, 0.5)) for n in self.counts]
-        if_off, if_on = split(*(without_dead_ends(log(shares)) for shares in self.shares))
-        super().__init__(family, len(on), if_on - if_off, if_off)
+        self.on, self.cells = stats.values
+        self.smoothing = smoothing
+        if_off, if_on = split(*(without_dead_ends(log(own, out=own)) for own in self.shares()))
+        if_on -= if_off
+        super().__init__(family, len(self.on), if_on, if_off)
+
+    def shares(self) -> list[Floats]:
+        """The probabilities of being off and of being on."""
+        alpha = self.smoothing.alpha
+        off = remainder(self.cells, self.on)
+        shares = [np.add(off, alpha, out=off), self.on + alpha]
+        whole = shares[0] + shares[1]
+        if whole.min() == 0:
+            shares, whole = [own + (whole == 0) for own in shares], whole + 2 * (whole == 0)
+        return [self.smoothing.floored(np.divide(own, whole, out=own)) for own in shares]
 
     def describe(self, names: Sequence[str], prior: Floats, top: int) -> list[ColumnDescription]:
-        counts, shares = np.stack(self.counts, axis=2), np.stack(self.shares, axis=2)
+        counts = np.stack([remainder(self.cells, self.on), self.on], axis=2)
+        shares = np.stack(self.shares(), axis=2)
         return [
             describe_outcomes(name, "bernoulli", "01", counts[:, at], shares[:, at], prior, top)
             for at, name in enumerate(names)
         ]
 
     def sample(self, classes: Ints, rng: np.random.Generator) -> Sequence[Array]:
-        off, on = self.shares
+        off, on = self.shares()
         return list(rng.binomial(1, (on / (on + off))[classes]).T)

@@ -1,6 +1,8 @@
 """Categories given as codes 0, 1, 2 and so on. Only the codes that occur take memory."""
 
+import warnings
 from collections.abc import Iterator
+from itertools import chain, pairwise
 
 import numpy as np
 
@@ -47,7 +49,8 @@ class Codes(LevelFamily):
 
         counts = np.sum(over_rows(work, table.rows, table.cells()), axis=0)[:, :, 1:]
         seen = counts.any(axis=0)
-        return Stats(counts[None, :, seen], [np.flatnonzero(own).tolist() for own in seen])
+        codes, ends = np.nonzero(seen)[1].tolist(), [0, *seen.sum(axis=1).cumsum().tolist()]
+        return Stats(counts[None, :, seen], [codes[start:stop] for start, stop in pairwise(ends)])
 
     def _by_column(self, table: Table, labels: Labels) -> Stats:
         levels, counts = [], []
@@ -72,44 +75,64 @@ class CodesLikelihood(LevelLikelihood):
     def __init__(self, family: Codes, stats: Stats, smoothing: Smoothing) -> None:
         implied = [own[-1] + 1 if own else 0 for own in stats.levels]
         super().__init__(family, stats.values[0], stats.levels, smoothing, implied)
-        self.known = [np.array([*own, LARGEST_CODE]) for own in stats.levels]
+        self.codes = np.fromiter(chain.from_iterable(stats.levels), np.intp)
         self.top = int(self.outcomes.max())
         self.direct = None
         if len(implied) * (self.top + 2) <= DIRECT_CELLS:
+            # For each column, the line of every code from -1, for missing, to one too large.
             every = np.arange(-1, self.top + 1)
-            self.direct = np.concatenate([self._search(at, every) for at in range(len(implied))])
-            self.zeros = np.arange(len(implied))[:, None] * len(every) + 1
+            columns = np.arange(len(implied))[:, None]
+            self.zeros = columns[:, 0] * len(every) + 1
+            self.direct = self._unseen(columns, every).astype(np.int32).ravel()
+            seen = np.repeat(self.zeros, np.diff(self.starts)) + self.codes
+            self.direct[seen] = np.arange(len(seen))
+
+    def _unseen(self, columns: Ints | int, codes: Ints) -> Ints:
+        counts = (codes >= 0) & (codes < self.outcomes[columns])
+        return np.where(counts, self.starts[-1] + columns, self.nothing)
 
     def _search(self, column: int, codes: Ints) -> Ints:
-        found = self.known[column].searchsorted(codes)
-        counts = (codes >= 0) & (codes < self.outcomes[column])
-        unseen = np.where(counts, self.starts[-1] + column, self.nothing)
-        return np.where(self.known[column][found] == codes, self.starts[column] + found, unseen)
+        known = np.append(self.codes[self.spans[column]], -2)
+        found = known[:-1].searchsorted(codes)
+        unseen = self._unseen(column, codes)
+        return np.where(known[found] == codes, self.starts[column] + found, unseen)
 
     def _lines(self, block: Matrix, table: Table) -> Ints:
-        codes = _codes(block, table, self.family.places).T
+        """Rows x columns."""
+        codes = _codes(block, table, self.family.places)
         if self.direct is None:
-            return np.stack([self._search(at, own) for at, own in enumerate(codes)])
-        cells = np.minimum(codes, self.top, order="C")
-        cells += self.zeros
-        return np.asarray(self.direct.take(cells))
+            return np.column_stack([self._search(at, own) for at, own in enumerate(codes.T)])
+        if codes.size < 1000 or codes.max() > self.top:  # looking is quicker than clipping
+            codes = np.minimum(codes, self.top)
+        return np.asarray(self.direct.take(codes + self.zeros, mode="clip"))
 
     def locate(self, table: Table) -> Ints:
-        return self._lines(dense(table.numbers(self.family.places)), table)
+        return self._lines(dense(table.numbers(self.family.places)), table).T
 
     def score(self, table: Table) -> Floats:
         matrix = table.numbers(self.family.places)
         if isinstance(matrix, np.ndarray):
-            return add_lines(self.lines, self._lines(matrix, table))
+            return self._add(self._lines(matrix, table))
         blocks = _dense_blocks(matrix, slice(0, table.rows))
-        return np.hstack([add_lines(self.lines, self._lines(block, table)) for _, block in blocks])
+        return np.hstack([self._add(self._lines(block, table)) for _, block in blocks])
+
+    def _add(self, chosen: Ints) -> Floats:
+        if chosen.size * self.lines.shape[1] <= CACHE_CELLS // 2:
+            return add_lines(self.lines, chosen.T)
+        import scipy.sparse
+
+        # A product with a one-hot matrix adds the lines up without copying them first.
+        starts = np.arange(0, chosen.size + 1, chosen.shape[1], dtype=chosen.dtype)
+        parts = np.ones(chosen.size), chosen.ravel(), starts
+        one_hot = scipy.sparse.csr_array(parts, (len(chosen), len(self.lines)))
+        return np.asarray(one_hot @ self.lines).T
 
     def spread(self, seen: Floats, unseen: Floats) -> list[Floats]:
         """For each column, classes x every code, from values for the seen codes and the rest."""
         tables = []
         for column, span in enumerate(self.spans):
             tables.append(np.repeat(unseen[:, [column]], self.outcomes[column], axis=1))
-            tables[-1][:, self.known[column][:-1]] = seen[:, span]
+            tables[-1][:, self.codes[span]] = seen[:, span]
         return tables
 
 
@@ -122,7 +145,10 @@ def _codes(block: Matrix, table: Table, places: Places) -> Ints:
     """A dense block as integers, with -1 for missing."""
     block, missing = checked(block, table, places, signed=False)
     if block.dtype.kind == "f" or block.dtype == np.uint64:
-        wrong = (block != np.floor(block)) | (block >= np.float64(LARGEST_CODE))
-        refuse(block, wrong, table, places, "category codes must be whole numbers below 2**62")
+        too_large = block >= np.float64(LARGEST_CODE)
+        refuse(block, too_large, table, places, "category codes must be below 2**62")
     codes: Ints = block.astype(np.intp, copy=False)
+    if block.dtype.kind == "f" and not np.array_equal(codes, block):
+        message = "category codes should be whole numbers; their fractions are dropped"
+        warnings.warn(message, stacklevel=2)
     return codes if missing is None else codes - missing

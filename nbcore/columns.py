@@ -100,22 +100,23 @@ def distinct(cells: Cells, name: str) -> tuple[list[Any], Ints]:
         raise unreadable(next(c for c in cells if type(c).__hash__ is None), name) from None
     if (0 in places or 1 in places) and {bool} < set(map(type, cells)) - {type(None)}:
         # Python holds True equal to 1, but they are different categories.
-        return distinct([str(cell) if type(cell) is bool else cell for cell in cells], name)
+        return distinct([spelling(cell) if type(cell) is bool else cell for cell in cells], name)
     return list(places), np.fromiter(map(places.__getitem__, cells), np.intp, len(cells))
 
 
 def distinct_series(series: "pl.Series") -> tuple["pl.Series", Ints]:
-    """The sorted values of a series, and each row's place; nulls come one past the end."""
+    """The different values of a series, and each row's place; nulls come one past the end."""
     import polars as pl
 
-    if series.dtype in (pl.Categorical, pl.Enum, pl.Null):
-        series = series.cast(pl.String)
-    values = series.unique().drop_nulls().sort()
-    if series.dtype == pl.String:
-        codes = series.cast(pl.Enum(values)).to_physical().cast(pl.Int64)
+    if series.dtype in (pl.String, pl.Categorical, pl.Enum, pl.Null):
+        # Categories of its own number the strings in one pass, and are freed with the series.
+        categories = pl.Categories.random()
+        series = series.cast(pl.String).cast(pl.Categorical(categories))
+        codes = series.to_physical()
+        values = categories.to_series()
     else:
-        codes = series.rank("dense").cast(pl.Int64) - 1
-    return values, codes.fill_null(len(values)).to_numpy()
+        values, codes = series.unique().drop_nulls().sort(), series.rank("dense") - 1
+    return values, codes.fill_null(len(values)).to_numpy().astype(np.intp)
 
 
 def distinct_array(array: Array) -> tuple[Array, Ints]:

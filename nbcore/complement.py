@@ -3,7 +3,7 @@
 import numpy as np
 
 from nbcore.arrays import Floats, log, ratio
-from nbcore.family import Likelihood, Smoothing, Stats, without_dead_ends
+from nbcore.family import Likelihood, Smoothing, Stats
 from nbcore.multinomial import Multinomial, MultinomialLikelihood
 
 
@@ -16,7 +16,8 @@ class Complement(Multinomial):
 
 class ComplementLikelihood(MultinomialLikelihood):
     def weights(self) -> Floats:
-        weights = -log(self.shares(self.counts.sum(axis=0) - self.counts))
+        shares = self.shares(self.counts.sum(axis=0) - self.counts)
+        weights = np.negative(log(shares, out=shares), out=shares)
         if not self.smoothing.norm:
             return weights
         sizes = np.where(np.isfinite(weights), weights, 0.0).sum(axis=1, keepdims=True)
@@ -25,7 +26,7 @@ class ComplementLikelihood(MultinomialLikelihood):
     def scoring_weights(self) -> Floats:
         weights = self.weights()
         # Unsmoothed, an outcome that no other class has seen weighs +inf: it rules the others out.
-        certain = np.isposinf(weights)
-        if certain.any():
+        if weights.max() == np.inf:
+            certain = np.isposinf(weights)
             weights = np.where(certain.any(axis=0), np.where(certain, 0.0, -np.inf), weights)
-        return without_dead_ends(weights)
+        return weights

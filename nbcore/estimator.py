@@ -86,6 +86,7 @@ class Estimator(ABC):
                     f"X has 0 feature(s) (shape=({table.rows}, 0)) "
                     "while a minimum of 1 is required."
                 )
+            table.categories = given.categories
             table = model._start(table)
         known = model._summary
         model._adopt(known.merge(summarise(known.families, table, labels)))

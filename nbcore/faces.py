@@ -156,7 +156,7 @@ class BernoulliNB(CountingFace):
 
     @property
     def feature_log_prob_(self) -> Floats:
-        return log(self._likelihood.shares[1])
+        return log(self._likelihood.shares()[1])
 
 
 class CategoricalNB(CountingFace):

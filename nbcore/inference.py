@@ -2,6 +2,7 @@
 
 import re
 
+import msgspec
 import numpy as np
 
 from nbcore.arrays import dense
@@ -58,6 +59,8 @@ def schema_of(table: Table, options: Options) -> Schema:
     head = table.span(slice(0, min(table.rows, 64)))
     if isinstance(head, MatrixTable):
         head = MatrixTable(dense(head.matrix))
+    declared = dict.fromkeys(table.categories, "categorical")
+    options = msgspec.structs.replace(options, columns=declared | options.columns)
     measured = ColumnProfile(Histogram(0, [0], [1]), fractions=1)
     columns = {}
     for place in range(table.width):

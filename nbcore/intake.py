@@ -2,7 +2,7 @@
 
 from collections import Counter
 from collections.abc import Mapping, Sequence
-from itertools import chain
+from itertools import chain, compress
 from typing import Any
 
 import numpy as np
@@ -11,6 +11,8 @@ from nbcore.arrays import is_a, is_sparse
 from nbcore.columns import as_cells
 from nbcore.errors import InputError, brief, suggestion
 from nbcore.table import ColumnTable, MatrixTable, RecordTable, Table
+
+_CATEGORY_TYPES = ("Categorical", "Enum", "CategoricalDtype")  # of polars and pandas
 
 
 def as_table(X: Any) -> Table:
@@ -25,7 +27,7 @@ def as_table(X: Any) -> Table:
     if isinstance(X, Mapping):
         return _from_columns(X)
     if is_a(X, "polars", "DataFrame"):
-        return ColumnTable(X.get_columns(), X.height, X.columns)
+        return _from_columns(X.to_dict())
     if is_a(X, "pandas", "DataFrame"):
         return _from_pandas(X)
     if is_sparse(X):
@@ -101,7 +103,10 @@ def _from_columns(X: Mapping[Any, Any]) -> Table:
             raise InputError(
                 f"column {name!r} has {len(cells)} rows, but {names[0]!r} has {len(columns[0])}"
             )
-    return ColumnTable(columns, len(columns[0]) if columns else 0, names)
+    table = ColumnTable(columns, len(columns[0]) if columns else 0, names)
+    types = (type(getattr(cells, "dtype", None)).__name__ for cells in X.values())
+    table.categories = frozenset(compress(names, (name in _CATEGORY_TYPES for name in types)))
+    return table
 
 
 def _from_pandas(frame: Any) -> Table:
@@ -109,7 +114,7 @@ def _from_pandas(frame: Any) -> Table:
     types = set(frame.dtypes.tolist())
     if len(types) == 1 and all(isinstance(t, np.dtype) and t.kind in "iuf" for t in types):
         return MatrixTable(frame.to_numpy(), names)
-    return ColumnTable([as_cells(series, "X") for _, series in frame.items()], len(frame), names)
+    return _from_columns(dict(frame.items())) if names else MatrixTable(frame.to_numpy(float))
 
 
 def _check_array(array: Any) -> None:

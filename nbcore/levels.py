@@ -97,7 +97,9 @@ class LevelLikelihood(CellLikelihood):
         self.spans = [slice(*ends) for ends in pairwise(self.starts)]
         wanted = [smoothing.min_categories.get(place, 0) for place in family.places]
         self.outcomes = np.maximum(least or sizes, wanted)
-        totals = np.stack([counts[:, span].sum(axis=1) for span in self.spans], axis=1)
+        # reduceat gives an empty span the next one's first count, where it should have none.
+        padded = np.pad(counts, ((0, 0), (0, 1)))
+        totals = np.add.reduceat(padded, self.starts[:-1], axis=1) * np.sign(sizes)
         owners = np.repeat(np.arange(len(levels)), sizes)
         self.shares = smoothing.shares(counts, totals[:, owners], self.outcomes[owners])
         # Classes x columns: the share of an outcome that counts although no row had it.

@@ -4,7 +4,7 @@ from functools import cached_property
 
 import numpy as np
 
-from nbcore.arrays import Floats, Matrix, dense
+from nbcore.arrays import Floats, Matrix, dense, product
 from nbcore.family import CellLikelihood, Family, Stats
 from nbcore.labels import Labels
 from nbcore.sums import checked, class_sums, refuse_overflow
@@ -35,7 +35,8 @@ class SumFamily(Family):
 def remainder(whole: Floats, part: Floats) -> Floats:
     """whole - part, and exactly zero where they differ only by the rounding of their sums."""
     rest = whole - part
-    return np.where(rest > 1e-12 * whole, rest, 0.0)
+    rest[rest <= 1e-12 * whole] = 0.0
+    return rest
 
 
 class LinearLikelihood(CellLikelihood):
@@ -49,7 +50,7 @@ class LinearLikelihood(CellLikelihood):
 
     def __init__(self, family: SumFamily, classes: int, slope: Floats, base: Floats | None) -> None:
         self.family, self.classes, self.slope, self.base = family, classes, slope, base
-        self._all_bases = None if base is None else base.sum(axis=1, keepdims=True)
+        self._all_bases = 0.0 if base is None else base.sum(axis=1, keepdims=True)
 
     @cached_property
     def _slope_by_column(self) -> Floats:
@@ -63,7 +64,7 @@ class LinearLikelihood(CellLikelihood):
 
     def score_values(self, values: Matrix, missing: Matrix | None) -> Floats:
         if isinstance(values, np.ndarray):
-            scores = np.dot(self.slope, values.astype(np.float64, copy=False).T)
+            scores = product(values.astype(np.float64, copy=False), self._slope_by_column)
         else:
             scores = (values @ self._slope_by_column).T
         if self.base is not None:

@@ -2,6 +2,7 @@
 
 import copy
 from collections.abc import Mapping, Sequence
+from inspect import Parameter, Signature
 from typing import TYPE_CHECKING, Any, Self, TypeAlias
 
 import msgspec
@@ -153,6 +154,17 @@ class NaiveBayes(Estimator):
         schema = msgspec.convert(settings["schema"], Schema)
         return cls.from_schema(schema, msgspec.convert(settings["options"], Options))
 
+
+# help() and scikit-learn read the keywords from here, so that Options alone declares them.
+NaiveBayes.__init__.__signature__ = Signature(  # type: ignore[attr-defined]
+    [
+        Parameter("self", Parameter.POSITIONAL_OR_KEYWORD),
+        *(
+            Parameter(name, Parameter.KEYWORD_ONLY, default=default)
+            for name, default in NaiveBayes._defaults().items()
+        ),
+    ]
+)
 
 Model: TypeAlias = NaiveBayes
 

@@ -32,7 +32,8 @@ class MultinomialLikelihood(LinearLikelihood):
 
     def weights(self) -> Floats:
         """Classes x columns: what one count adds to a class's score."""
-        return log(self.shares(self.counts))
+        shares = self.shares(self.counts)
+        return log(shares, out=shares)
 
     def scoring_weights(self) -> Floats:
         return without_dead_ends(self.weights())

@@ -111,7 +111,8 @@ def _profile_strings(cells: "pl.Series") -> ColumnProfile:
     numbers, found = found.filter(is_number), found.filter(~is_number)
     histogram = _profile_numbers(numbers["number"].to_numpy(), numbers["count"].to_numpy())
 
-    unspaced = text.str.count_matches(UNSPACED).cast(pl.Int64)
+    is_ascii = found["text"].str.len_bytes().equals(found["text"].str.len_chars())
+    unspaced = pl.lit(0) if is_ascii else text.str.count_matches(UNSPACED).cast(pl.Int64)
     spaces = text.str.count_matches(" ", literal=True).cast(pl.Int64)
     # A date with a time has a space too, but no letters.
     words = pl.when(text.str.contains(r"\p{L}")).then(spaces + 1).otherwise(1)

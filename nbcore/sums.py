@@ -81,8 +81,7 @@ def class_sums(matrix: Matrix, labels: Labels, read: Reader) -> tuple[Floats, Fl
 
     def work(run: slice) -> list[Floats]:
         sums = [np.zeros(shape)]
-        blocks = _blocks(matrix, labels, run, order)
-        for block, add in blocks:
+        for block, add in _blocks(matrix, labels, run, order):
             for layer, values in enumerate(read(block)):
                 if values is not None:
                     if layer == len(sums):

@@ -21,6 +21,7 @@ class Table(ABC):
     rows: int
     width: int
     names: Sequence[str] | None
+    categories: frozenset[str] = frozenset()  # columns whose type says that they are categories
 
     def name(self, place: int) -> str:
         return str(place + 1) if self.names is None else self.names[place]

@@ -7,8 +7,8 @@ from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
-from nbcore.arrays import Array, Floats, Ints, log, ratio
-from nbcore.columns import Cells, distinct_series, to_list, to_strings
+from nbcore.arrays import Array, Floats, Ints, log, ratio, spans
+from nbcore.columns import Cells, to_list, to_strings
 from nbcore.family import Likelihood, Smoothing, Stats, describe_outcomes, draw, without_dead_ends
 from nbcore.labels import Labels
 from nbcore.levels import LevelFamily, count_levels
@@ -16,13 +16,15 @@ from nbcore.limits import MAX_VOCABULARY
 from nbcore.parallel import over_rows
 from nbcore.reports import ColumnDescription, Term
 from nbcore.table import Table
-from nbcore.tokens import ascii_tokens, tokens
+from nbcore.tokens import text_tokens, tokens
+from nbcore.values import spelling
 
 if TYPE_CHECKING:
     import polars as pl
 
-FEW_TEXTS = 128  # up to here, Python splits ASCII texts sooner than polars
+FEW_TEXTS = 128  # up to here, Python splits texts sooner than polars
 WORK_PER_BYTE = 4  # in cells of a numeric matrix
+BATCH_WORK = 2**25  # tokens take many times the room of their text, so it is split in batches
 
 
 class Text(LevelFamily):
@@ -36,20 +38,18 @@ class Text(LevelFamily):
         """The row of each word that counts, the different words, and which of them each is."""
         column = self.columns[0]
         if len(cells) <= FEW_TEXTS:
-            texts = to_list(cells)
-            if all(type(text) is str and text.isascii() for text in texts):
-                found: list[Any] = [ascii_tokens(text, column.ngrams) for text in texts]
-                if column.presence:
-                    found = [dict.fromkeys(words) for words in found]
-                every = [word for words in found for word in words]
-                rows = np.array([row for row, words in enumerate(found) for _ in words], np.intp)
-                return rows, every, np.arange(len(every))
+            texts = [t if type(t) is str else spelling(t) or "" for t in to_list(cells)]
+            found: list[Any] = [text_tokens(text, column.ngrams) for text in texts]
+            if column.presence:
+                found = [dict.fromkeys(words) for words in found]
+            every = [word for words in found for word in words]
+            rows = np.array([row for row, words in enumerate(found) for _ in words], np.intp)
+            return rows, every, np.arange(len(every))
         rows, vocabulary, codes = self._many_words(to_strings(cells))
         return rows, vocabulary.to_list(), codes
 
     def _many_words(self, texts: "pl.Series") -> tuple[Ints, "pl.Series", Ints]:
-        rows, words = tokens(texts, self.columns[0].ngrams)
-        vocabulary, codes = distinct_series(words)
+        rows, vocabulary, codes = tokens(texts, self.columns[0].ngrams)
         self.check_size(0, len(vocabulary))
         if self.columns[0].presence and len(rows):
             pairs = np.sort(rows * len(vocabulary) + codes)
@@ -59,13 +59,19 @@ class Text(LevelFamily):
     def summarise(self, table: Table, labels: Labels) -> Stats:
         texts = to_strings(table.column(self.places[0]))
 
-        def count(run: slice) -> Stats:
-            rows, vocabulary, codes = self._many_words(texts[run])
-            counts = count_levels(codes, len(vocabulary), labels[run][rows])
-            return Stats(counts[None], [vocabulary.to_list()])
-
         work = WORK_PER_BYTE * int(texts.str.len_bytes().cast(int).sum())
-        return functools.reduce(self.merge, over_rows(count, table.rows, work))
+        step = max(1, table.rows * BATCH_WORK // max(work, 1))
+
+        def count(span: slice) -> Stats:
+            rows, vocabulary, codes = self._many_words(texts[span])
+            counts = count_levels(codes, len(vocabulary), labels[span][rows])
+            order = vocabulary.arg_sort()
+            return Stats(counts[None, :, order.to_numpy()], [vocabulary.gather(order).to_list()])
+
+        def count_run(run: slice) -> Stats:
+            return functools.reduce(self.merge, map(count, spans(run.start, run.stop, step)))
+
+        return functools.reduce(self.merge, over_rows(count_run, table.rows, work))
 
     def likelihood(self, stats: Stats, totals: Floats, smoothing: Smoothing) -> Likelihood:
         return TextLikelihood(self, stats, totals, smoothing)
