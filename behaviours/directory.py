@@ -37,12 +37,15 @@ class Directory:
         return [card for card in self.cards() if (card.role, card.private) == (role, private)]
 
     async def wait_for(self, role: str, seconds: float = ARRIVAL_SECONDS) -> list[Card]:
-        """The agents of a role, after waiting a while for one if there is none."""
+        """The agents of a role, after waiting a while for one if there is none.
+
+        The newest is first: just after a restart, the dead one's lease is still running.
+        """
         deadline = time.monotonic() + seconds
         while not (found := self.find(role)) and (left := deadline - time.monotonic()) > 0:
             self._registered.clear()
             await wait(self._registered, left)
-        return found
+        return found[::-1]
 
     async def _register(self, request: Register, call: Call) -> Done:
         card = replace(request.card, jid=call.sender)
