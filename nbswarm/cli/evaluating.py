@@ -1,21 +1,23 @@
 """The evaluate command."""
 
+from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Any
 
 import msgspec
 import typer
 
+from nbcore.options import Options
 from nbswarm.cli.app import command
 from nbswarm.cli.flags import FEDERATION, MODEL, READING, Source, Target, numbers
 from nbswarm.cli.invocation import Invocation
-from nbswarm.cli.output import note, say, table
+from nbswarm.cli.output import note
+from nbswarm.cli.rendering import Report, print_blocks, traced, write_report
 from nbswarm.errors import BadInput
 
 if TYPE_CHECKING:
-    from nbcore import Evaluation
     from nbswarm.acl.actions import Evaluated
 
-MAX_MATRIX = 25
+SWEEP = (0.001, 0.01, 0.1, 0.3, 1.0, 3.0, 10.0, 100.0)  # the alphas that a report draws
 
 
 @command(flags=[flag for flag in MODEL if flag.name != "alpha"] + FEDERATION + READING)
@@ -31,6 +33,7 @@ async def evaluate(
         list[str] | None,
         typer.Option(metavar="A,A...", help="The smoothing, or several to compare."),
     ] = None,
+    report: Report = None,
     name: Annotated[str | None, typer.Option(hidden=True)] = None,  # so train's flags all fit
 ) -> None:
     """Measure how well a model predicts rows that it has not learned. Stores nothing."""
@@ -43,58 +46,37 @@ async def evaluate(
         run.options["alpha"] = alphas.pop()
     folds = 5 if folds is None else folds
     async with run.connect() as client:
-        result = await client.evaluate(
-            source,
-            target,
-            folds=folds,
-            test=test,
-            alphas=alphas,
-            progress=run.progress,
-            **run.options,
-        )
+        from nbswarm.reports.description import settings_text
+        from nbswarm.reports.document import Detail, Text, notes
+        from nbswarm.reports.evaluation import evaluation_blocks
+
+        given = {key: run.options[key] for key in run.options.keys() & Options.__struct_fields__}
+        chosen = client.options(given)[0]
+        sweeping = bool(report) and not (alphas or chosen.tune or chosen.tree)
+        with client.conversation() as conversation:
+            result = await client.evaluate(
+                source,
+                target,
+                folds=folds,
+                test=test,
+                alphas=list(dict.fromkeys([chosen.alpha, *SWEEP])) if sweeping else alphas,
+                progress=run.progress,
+                **run.options,
+            )
+        talk = await traced(client, conversation) if report else []
+    sweep = result.evaluations
+    if sweeping:  # the other alphas are only drawn: a report changes no result
+        result.evaluations = [each for each in sweep if each.alpha == chosen.alpha]
     note(result.notes)
     method = f"on {test}" if test else f"by {folds}-fold cross-validation"
-    run.show(_flat(result), lambda _: _show(result, method))
+    summary = Text(f"Predicting {result.target} for {result.best.rows:,} rows, {method}.")
+    settings = Text(settings_text(msgspec.structs.replace(chosen, alpha=result.best.alpha)))
+    blocks = [summary, Detail([settings, *notes(result.notes)]), *evaluation_blocks(result, sweep)]
+    run.show(_flat(result), lambda _: print_blocks(blocks))
+    if report:
+        write_report(run, report, f"Naive Bayes on {Path(source).name}", blocks + talk)
 
 
 def _flat(result: "Evaluated") -> dict[str, Any]:
     """The best alpha's scores at the top, beside every alpha's."""
     return msgspec.structs.asdict(result.best) | msgspec.structs.asdict(result)
-
-
-def _show(result: "Evaluated", method: str) -> None:
-    best = result.best
-    say(f"Predicting {result.target} for {best.rows:,} rows, {method}.")
-    say()
-    if len(result.evaluations) > 1:
-        table(
-            ["alpha", "accuracy", "log loss"],
-            [(f"{each.alpha:g}", each.accuracy, each.log_loss) for each in result.evaluations],
-        )
-        say()
-        say(f"With alpha {best.alpha:g}, which has the lowest log loss:")
-    say(f"accuracy  {best.accuracy:.4f}  (the commonest class alone: {best.baseline:.4f})")
-    say(f"log loss  {best.log_loss:.4f}")
-    if best.auc is not None:
-        say(f"ROC AUC   {best.auc:.4f}")
-    say()
-    _by_class(best)
-
-
-def _by_class(scores: "Evaluation") -> None:
-    names = [str(name) for name in scores.classes]
-    table(
-        ["class", "precision", "recall", "F1", "rows"],
-        zip(names, scores.precision, scores.recall, scores.f1, scores.support, strict=True),
-    )
-    say()
-    if len(names) > MAX_MATRIX:
-        say("The confusion matrix is too wide to print; --json has it.")
-        return
-    rows = zip(names, scores.confusion, strict=True)
-    if sum(map(len, names)) > 70:  # number the classes, so that the matrix fits a screen
-        rows = zip(
-            [f"{n} {name}" for n, name in enumerate(names, 1)], scores.confusion, strict=True
-        )
-        names = [str(n + 1) for n in range(len(names))]
-    table(["true \\ predicted", *names], [(name, *counts) for name, counts in rows])

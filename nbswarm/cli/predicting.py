@@ -11,15 +11,18 @@ from nbswarm.cli.app import command
 from nbswarm.cli.flags import READING, ModelName
 from nbswarm.cli.invocation import Invocation
 from nbswarm.cli.output import note, say, table
+from nbswarm.cli.rendering import Report, print_blocks, write_report
 from nbswarm.errors import BadInput
 
 if TYPE_CHECKING:
     from nbswarm.acl.actions import Prediction
     from nbswarm.behaviours.predicting import Result
     from nbswarm.client.api import Client
+    from nbswarm.reports.document import Block
 
 SHOWN_ROWS = 50
 SHOWN_CLASSES = 8
+WORKED_ROWS = 5
 
 
 @command(flags=READING)
@@ -28,7 +31,7 @@ async def predict(
     model: ModelName,
     rows: Annotated[list[str], typer.Argument(metavar="FILE | COL=VALUE...")],
     explain: Annotated[
-        bool, typer.Option("--explain", help="Work each row through Bayes' rule.")
+        bool, typer.Option("--explain", help="Work the first rows through Bayes' rule.")
     ] = False,
     output: Annotated[
         Path | None,
@@ -36,6 +39,7 @@ async def predict(
             metavar="FILE", help="Write the rows with their answers: CSV, Parquet, Excel."
         ),
     ] = None,
+    report: Report = None,
 ) -> None:
     """Classify the rows of a file, or one row."""
     is_file = len(rows) == 1 and ("=" not in rows[0] or os.path.exists(rows[0]))  # noqa: PTH110
@@ -48,6 +52,7 @@ async def predict(
         check_output(output)
         if is_file and output.exists() and output.samefile(rows[0]):
             raise BadInput(f"--output {output} would replace the file that is being classified")
+    explain = explain or bool(report)
     async with run.connect() as client:
         if row:
             answers = _one_row(client, model, row, explain)
@@ -56,6 +61,8 @@ async def predict(
         result, count = await _gather(answers, output, keep_all=run.json)
     note(result.notes)
     run.show(result.as_content(), lambda shown: _show(shown, count, output))
+    if report:
+        write_report(run, report, f"Predicted by {result.model}", _working(result, count))
 
 
 Answers = AsyncGenerator[tuple[Any, "Result"]]  # rows as the user wrote them, and their result
@@ -93,7 +100,12 @@ async def _file(
     with await in_thread(read_questions, path, read, expect, scratch=scratch) as questions:
         done = 0
         async for original, features in unblocked(questions.batches()):
-            result = await client.predict(pinned, features, explain=explain)
+            result = await client.predict(pinned, features, explain=explain and run.json)
+            if explain and not run.json and done < WORKED_ROWS:
+                first = features.head(WORKED_ROWS - done)
+                result.explanations = (
+                    await client.predict(pinned, first, explain=True)
+                ).explanations
             result.notes = questions.notes  # they say the same, with the file's name
             done += len(features)
             run.progress(Progress("predicting", done, questions.rows))
@@ -143,8 +155,25 @@ async def _write(output: Path, answers: Answers) -> None:
         await in_thread(write_predictions, output, batches, first[1].classes)
 
 
+def _working(result: "Prediction | Result", count: int) -> list["Block"]:
+    from nbswarm.reports.document import Heading, notes
+    from nbswarm.reports.explanation import explanation_blocks, verdict
+
+    blocks: list[Block] = []
+    for place, worked in enumerate((result.explanations or [])[:WORKED_ROWS], 1):
+        blocks += [Heading(f"Row {place}")] * (count > 1)
+        blocks += [*explanation_blocks(worked), verdict(worked)]
+    rest = f"These are the first {WORKED_ROWS} rows; --explain --json works them all."
+    return blocks + notes([rest] * (count > WORKED_ROWS))
+
+
 def _show(shown: "Prediction", count: int, output: Path | None) -> None:
     source = f"{shown.model}@{shown.version}"
+    if shown.explanations:
+        print_blocks(_working(shown, count))
+        if count == 1 and not output:
+            return
+        say()
     pairs = list(zip(shown.labels, shown.probabilities, strict=True))
     if output:
         say(f"Wrote {count:,} rows, classified by {source}, to {output}")

@@ -2,7 +2,9 @@
 
 from collections.abc import Sequence
 
-from nbcore import ColumnDescription, Description
+import msgspec
+
+from nbcore import ColumnDescription, Description, Options
 from nbcore.reports import Value
 from nbswarm.reports.document import (
     Block,
@@ -33,6 +35,31 @@ def telling(about: Description, limit: int | None = None) -> list[ColumnDescript
 def main_classes(about: Description, limit: int | None = MAX_CLASSES) -> dict[int, str]:
     """The names of the commonest classes, by place."""
     return {at: str(about.classes[at]) for at in largest(about.class_counts, limit)}
+
+
+def settings_text(options: Options) -> str:
+    """Alpha, and whatever else is not the default."""
+    usual = msgspec.structs.asdict(Options(alpha=-1, columns=options.columns))
+    given = msgspec.structs.asdict(options).items()
+    changed = [f"{name} = {short(value, 80)}" for name, value in given if value != usual[name]]
+    return f"Settings: {', '.join(changed)}."
+
+
+def typical_row(about: Description) -> dict[str, str | float]:
+    """Usual values of the commonest class, in the most telling columns."""
+    (at,) = main_classes(about, 1)
+    row: dict[str, str | float] = {}
+    for column in telling(about, MAX_COLUMNS):
+        usual = sorted(column.values, key=lambda value: -value.counts[at])
+        if column.means:
+            mean = column.means[at]
+            row[column.name] = round(mean) if column.kind == "poisson" else float(number(mean))
+        elif usual and column.kind in _POOLED:
+            row[column.name] = round(usual[0].counts[at] / about.class_counts[at])
+        elif usual and column.kind != "binned":  # a bin's name is not a value
+            words = usual[: 5 if column.kind == "text" else 1]
+            row[column.name] = " ".join(value.value for value in words)
+    return row
 
 
 def description_blocks(about: Description, *, whole: bool = False) -> list[Block]:

@@ -64,5 +64,5 @@ def confusion(scores: Evaluation) -> Table:
     if sum(map(len, names)) > 70:  # number the classes, so that the matrix fits
         header = [str(n) for n in range(1, len(names) + 1)]
         names = [f"{n} {name}" for n, name in zip(header, names, strict=True)]
-    lines = [(name, *line) for name, line in zip(names, scores.confusion, strict=True)]
+    lines: list[list[Cell]] = [[names[at], *line] for at, line in enumerate(scores.confusion)]
     return Table(["true \\ predicted", *header], lines, "Confusion matrix", shaded=True)

@@ -35,11 +35,13 @@ def explanation_blocks(worked: Explanation, max_terms: int = MAX_TERMS) -> list[
     def line(name: str, logs: list[float]) -> list[Cell]:
         return [name, *(from_log(logs[at]) for at in shown)]
 
-    rows = [line("prior", worked.log_prior), *(line(f"x {name}", logs) for name, logs in factors)]
+    rows = [line("prior", worked.log_prior), *(line(f"× {name}", logs) for name, logs in factors)]
     rows += [
         line("= product", worked.log_joint),
-        ["/ evidence", *[from_log(evidence)] * len(shown)],
-        ["= posterior", *(number(worked.probabilities[at]) for at in shown)],
+        ["÷ evidence", *[from_log(evidence)] * len(shown)],
+        line("= posterior", [log - evidence for log in worked.log_joint])
+        if evidence > -math.inf
+        else ["= posterior", *(number(worked.probabilities[at]) for at in shown)],
     ]
     header = ["Bayes' rule", *(short(worked.classes[at], 24) for at in shown)]
     blocks: list[Block] = [Table(header, rows, totals=3), *notes(_remarks(worked, evidence))]
@@ -91,6 +93,8 @@ def _remarks(worked: Explanation, evidence: float) -> list[str]:
     else:
         products = " + ".join(f"{from_log(log)}" for log in worked.log_joint)
         remarks = [f"The evidence is the sum of the products: {products}."]
+    if any(max(term.log_likelihood) > 0 for term in worked.terms):
+        remarks.append("A factor above 1 is a density or a weight, and not a probability.")
     skipped: dict[str, list[str]] = {}
     for term in worked.terms:
         if term.skipped:
