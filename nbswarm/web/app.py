@@ -9,18 +9,22 @@ from aiohttp import web
 
 from nbswarm.agents.gateway import Gateway
 from nbswarm.client.api import Client
+from nbswarm.reports.svg import use_home
+from nbswarm.web.commands import Commands
 from nbswarm.web.guard import guard
 from nbswarm.web.inference import Inference
 from nbswarm.web.metrics import Metrics
+from nbswarm.web.pages import Pages
+from nbswarm.web.rendering import frame
 
 
 @asynccontextmanager
 async def serving(agent: Gateway, client: Client, listener: socket.socket) -> AsyncIterator[None]:
+    use_home(client.home)
     metrics = Metrics(agent)
-    app = web.Application(
-        middlewares=[guard(agent.token, agent.url, web.Response, metrics.observe)]
-    )
-    for part in Inference(agent, metrics), metrics:
+    app = web.Application(middlewares=[guard(agent.token, agent.url, frame, metrics.observe)])
+    dashboard = Pages(agent, client), Commands(agent, client, metrics)
+    for part in Inference(agent, metrics), metrics, *dashboard:
         app.add_routes(part.routes())
     # aiohttp logs a malformed request's own lines, which may hold the token or a user's row.
     logging.getLogger("aiohttp.server").setLevel(logging.CRITICAL)

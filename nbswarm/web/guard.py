@@ -41,10 +41,10 @@ def home_token(home: Home) -> str:
 def guard(
     token: str,
     url: str,
-    sign_in: Callable[[], web.Response],
+    frame: Handler,
     observe: Callable[[web.Request, int, float], None],
 ) -> Middleware:
-    """`sign_in` makes the dashboard's frame, which is what a browser gets with its 401."""
+    """`frame` is the dashboard's empty frame, which is what a browser gets with its 401."""
     secret, own_host = token.encode(), urlsplit(url).netloc
 
     def signed_in(request: web.Request) -> bool:
@@ -52,10 +52,10 @@ def guard(
         offered = given.strip().encode(errors="replace")
         return scheme.lower() == "bearer" and hmac.compare_digest(offered, secret)
 
-    def unauthorised(request: web.Request) -> web.Response:
+    async def unauthorised(request: web.Request) -> web.StreamResponse:
         # A link keeps its token in the fragment, which only the page's script can read and send.
         if request.path == "/" and "text/html" in request.headers.get(hdrs.ACCEPT, ""):
-            response = sign_in()
+            response = await frame(request)
         else:
             advice = "send the header 'Authorization: Bearer TOKEN'; nbswarm status shows the token"
             response = as_json({"error": advice})
@@ -69,7 +69,7 @@ def guard(
         try:
             origin = request.headers.get(hdrs.ORIGIN)
             if not (signed_in(request) or request.path in OPEN_PATHS):
-                response: web.StreamResponse = unauthorised(request)
+                response = await unauthorised(request)
             elif origin and origin.partition("://")[2] not in (request.host, own_host):
                 raise errors.Forbidden("pages of other sites may not call this gateway")
             else:
