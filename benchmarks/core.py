@@ -174,9 +174,8 @@ def main(wanted: list[str]) -> None:
     for name in wanted or sections:
         print(sections[name].__doc__)
         if ratios := sections[name]():
-            print(
-                f"  geometric mean {statistics.geometric_mean(ratios):.1f}x, least {min(ratios):.1f}x"
-            )
+            mean = statistics.geometric_mean(ratios)
+            print(f"  geometric mean {mean:.1f}x, least {min(ratios):.1f}x")
 
 
 if __name__ == "__main__":

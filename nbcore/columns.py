@@ -108,15 +108,17 @@ def distinct_series(series: "pl.Series") -> tuple["pl.Series", Ints]:
     """The different values of a series, and each row's place; nulls come one past the end."""
     import polars as pl
 
-    if series.dtype in (pl.String, pl.Categorical, pl.Enum, pl.Null):
-        # Categories of its own number the strings in one pass, and are freed with the series.
-        categories = pl.Categories.random()
-        series = series.cast(pl.String).cast(pl.Categorical(categories))
-        codes = series.to_physical()
-        values = categories.to_series()
-    else:
-        values, codes = series.unique().drop_nulls().sort(), series.rank("dense") - 1
-    return values, codes.fill_null(len(values)).to_numpy().astype(np.intp)
+    if series.dtype not in (pl.String, pl.Categorical, pl.Enum, pl.Null):
+        values = series.unique().drop_nulls().sort()
+        return values, (series.rank("dense") - 1).fill_null(len(values)).to_numpy().astype(np.intp)
+    # Categories of its own number the strings in one pass, and are freed with the series.
+    series = series.cast(pl.String).cast(pl.Categorical(pl.Categories.random()))
+    values = series.unique().drop_nulls()
+    numbers = values.to_physical().to_numpy()
+    places = np.full(int(numbers.max(initial=0)) + 2, len(values))
+    places[numbers] = np.arange(len(values))
+    codes = series.to_physical().fill_null(len(places) - 1).to_numpy()
+    return values.cast(pl.String), places.take(codes)
 
 
 def distinct_array(array: Array) -> tuple[Array, Ints]:

@@ -145,7 +145,9 @@ class CellLikelihood(Likelihood):
 
 def without_dead_ends(logs: Floats) -> Floats:
     """Classes x outcomes, where an outcome that is impossible in every class says nothing."""
-    dead = logs.max(axis=0, initial=-np.inf) == -np.inf
+    if logs[:1].min(initial=0.0) > -np.inf:
+        return logs
+    dead = logs.max(axis=0) == -np.inf
     return np.where(dead, 0.0, logs) if dead.any() else logs
 
 

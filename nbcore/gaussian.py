@@ -6,7 +6,18 @@ from functools import cached_property
 
 import numpy as np
 
-from nbcore.arrays import CACHE_CELLS, Array, Floats, Ints, Matrix, dense, mapped, ratio, spans
+from nbcore.arrays import (
+    CACHE_CELLS,
+    Array,
+    Floats,
+    Ints,
+    Matrix,
+    dense,
+    mapped,
+    product,
+    ratio,
+    spans,
+)
 from nbcore.family import CellLikelihood, Family, Likelihood, Smoothing, Stats, information
 from nbcore.labels import Labels
 from nbcore.moments import canonical, class_moments, merge_moments
@@ -138,26 +149,22 @@ class _Expansion:
         blunt = (distances**2).max(axis=0) <= SHARP
         self.sharp = np.flatnonzero(~blunt)
         scales, distances = blunt * model.scales, np.where(blunt, distances, 0.0)
-        self.square = -0.5 * scales**2
-        self.linear = distances * scales
+        self.square = np.ascontiguousarray(-0.5 * scales.T**2)
+        self.linear = np.ascontiguousarray((distances * scales).T)
         self.constant = blunt * model.peaks - 0.5 * distances**2
         self.constants = self.constant.sum(axis=1, keepdims=True)
-
-    @cached_property
-    def _by_column(self) -> tuple[Floats, Floats]:
-        return np.ascontiguousarray(self.linear.T), np.ascontiguousarray(self.square.T)
 
     def score(self, block: Matrix, missing: Matrix | None) -> Floats:
         if isinstance(block, np.ndarray):
             gaps = block - self.centre
             if missing is not None:
                 gaps *= ~missing
-            scores: Floats = np.dot(self.linear, gaps.T)
+            scores = product(gaps, self.linear)
             gaps *= gaps
-            scores += np.dot(self.square, gaps.T)
+            scores += product(gaps, self.square)
         else:
-            linear, square = self._by_column
-            scores = (block @ linear + mapped(block, np.square) @ square).T
+            scores = (block @ self.linear + mapped(block, np.square) @ self.square).T
+        scores = np.ascontiguousarray(scores)
         scores += self.constants
         if missing is not None:
             scores -= (missing @ self.constant.T).T

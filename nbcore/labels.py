@@ -60,7 +60,7 @@ def read_labels(y: Any, name: str = "y") -> Labels:
     if isinstance(cells, np.ndarray) and cells.dtype.kind in "biufU":
         found, codes = distinct_array(cells)
         within(len(found), MAX_CLASSES, f"classes in {name}")
-        _check(found.tolist(), name)
+        _check(found[-1:].tolist() + found[:1].tolist(), name)  # NaN and inf sort to the ends
         return Labels(found, codes)
     values, codes = distinct(cells, name)
     within(len(values), MAX_CLASSES, f"classes in {name}")

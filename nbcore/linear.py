@@ -68,6 +68,7 @@ class LinearLikelihood(CellLikelihood):
         else:
             scores = (values @ self._slope_by_column).T
         if self.base is not None:
+            scores = np.ascontiguousarray(scores)
             scores += self._all_bases
             if missing is not None:
                 scores -= (missing @ self.base.T).T

@@ -6,6 +6,7 @@ from typing import Any
 import numpy as np
 
 from nbcore.arrays import (
+    SPARSE_CELLS,
     Array,
     Floats,
     Ints,
@@ -77,7 +78,12 @@ def class_sums(matrix: Matrix, labels: Labels, read: Reader) -> tuple[Floats, Fl
     """Classes x columns: the weighted sums, and the weight of missing cells if there are any."""
     shape = (labels.count, matrix.shape[1])
     is_dense = isinstance(matrix, np.ndarray)
-    order = by_class(labels) if is_dense and labels.count > FEW_CLASSES else None
+    if is_dense:
+        gather = labels.count > FEW_CLASSES
+    else:
+        # Each gathered block costs some calls and a dense row, so a class must hold enough.
+        gather = matrix.nnz > labels.count * max(shape[1], SPARSE_CELLS // 4)
+    order = by_class(labels) if gather else None
 
     def work(run: slice) -> list[Floats]:
         sums = [np.zeros(shape)]
@@ -101,16 +107,19 @@ def by_class(labels: Labels) -> Ints:
     return np.argsort(labels.codes.astype(np.uint16), kind="stable")  # a radix sort at this width
 
 
-def class_blocks(matrix: Array, labels: Labels, order: Ints) -> Iterator[tuple[int, Array, Floats]]:
+def class_blocks(
+    matrix: Matrix, labels: Labels, order: Ints
+) -> Iterator[tuple[int, Matrix, Floats]]:
     """Small copies of rows that share a class, each after that class and before the weights."""
     step = block_rows(matrix)
     ones = np.ones(min(step, len(order)))
+    # take is the faster, but first copies the whole of a matrix in any other layout.
+    by_rows = isinstance(matrix, np.ndarray) and matrix.flags.c_contiguous
     start = 0
     for code, stop in enumerate(np.bincount(labels.codes[order]).cumsum().tolist()):
         for span in spans(start, stop, step):
             rows = order[span]
-            # take is the faster, but first copies the whole of a matrix in any other layout.
-            block = matrix.take(rows, axis=0) if matrix.flags.c_contiguous else matrix[rows]
+            block = matrix.take(rows, axis=0) if by_rows else matrix[rows]
             yield code, block, ones[: len(rows)] if labels.weights is None else labels.weights[rows]
         start = stop
 
@@ -146,8 +155,8 @@ def _blocks(
             yield row_span(matrix, span), lambda sums, values, p=part: add_sparse(sums, values, p)  # type: ignore[misc]
 
 
-def _add(sums: Floats, weights: Floats, values: Array) -> None:
-    sums += weights @ values.astype(np.float64, copy=False)
+def _add(sums: Floats, weights: Floats, values: Matrix) -> None:
+    sums += weights @ values
 
 
 def _total(parts: list[Floats]) -> Floats:
