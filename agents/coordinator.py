@@ -11,6 +11,7 @@ from nbswarm.agents.base import ServiceAgent
 from nbswarm.behaviours.base import Every
 from nbswarm.behaviours.directory import Directory
 from nbswarm.behaviours.dispatching import Dispatcher
+from nbswarm.behaviours.federating import Federation
 from nbswarm.behaviours.jobs import Jobs
 from nbswarm.behaviours.library import Library
 from nbswarm.behaviours.predicting import Predictor
@@ -22,6 +23,7 @@ from nbswarm.roles import Role
 from nbswarm.settings import Settings
 from nbswarm.store.accounts import Roster
 from nbswarm.store.registry import Registry
+from nbswarm.store.roll import Roll
 from nbswarm.store.traces import Traces
 from nbswarm.xmpp.login import Login
 
@@ -35,6 +37,7 @@ class Coordinator(ServiceAgent):
         super().__init__(login, name)
         self._registry, self._traces = Registry(home.registry), Traces(home.trace)
         self._roster = Roster(home, settings)
+        self._roll, self._dask = Roll(home), settings.dask
         self._lasting = lasting
 
     async def setup(self) -> None:
@@ -44,7 +47,8 @@ class Coordinator(ServiceAgent):
         self._library = Library(
             messenger, self._registry, self._roster.roles, lasting=self._lasting
         )
-        self._jobs = Jobs(messenger, self._directory, self._library)
+        federation = Federation(messenger, self._directory, self._roll)
+        self._jobs = Jobs(messenger, self._directory, self._library, federation, self._dask)
         self._dispatcher = Dispatcher(messenger, self._classifiers)
         self._predictor = Predictor(messenger, self._dispatcher, sample=False)
         messenger.serve(actions.Predict, self._predict)

@@ -2,7 +2,7 @@
 
 import asyncio
 from collections.abc import AsyncIterator, Callable
-from contextlib import asynccontextmanager
+from contextlib import asynccontextmanager, suppress
 from typing import TypeVar
 
 from msgspec.structs import replace
@@ -14,11 +14,13 @@ from nbswarm.acl.records import Version
 from nbswarm.acl.signals import Award
 from nbswarm.behaviours.contract_net import Manager
 from nbswarm.behaviours.directory import ARRIVAL_SECONDS, Directory
+from nbswarm.behaviours.federating import Federation
 from nbswarm.behaviours.library import Library, request_key, whole_model
 from nbswarm.behaviours.messenger import Messenger
 from nbswarm.behaviours.responder import Call
-from nbswarm.errors import Busy, SwarmError, Unavailable
+from nbswarm.errors import Busy, NotFound, SwarmError, Unavailable
 from nbswarm.names import SCRATCH, check_name
+from nbswarm.tables import cluster
 from nbswarm.tables.options import Expect
 from nbswarm.threads import in_thread
 
@@ -30,8 +32,16 @@ RETURN_SECONDS = 15.0  # how long a job that lost its worker waits for another
 
 
 class Jobs:
-    def __init__(self, messenger: Messenger, directory: Directory, library: Library) -> None:
+    def __init__(
+        self,
+        messenger: Messenger,
+        directory: Directory,
+        library: Library,
+        federation: Federation,
+        dask: str | None,
+    ) -> None:
         self.load = 0
+        self._federation, self._dask = federation, dask
         self._messenger, self._directory, self._library = messenger, directory, library
         self._manager = Manager(messenger)
         messenger.serve(actions.Train, self._train)
@@ -43,14 +53,20 @@ class Jobs:
         key = request_key(request.id, call)
         if earlier := await self._done_before(key):
             return earlier
-        mined, learned = await self._learn(request, call)
-        model = await in_thread(nbcore.from_bytes, learned.file)
+        request.federation.check()
+        sites: dict[str, int] = {}
+        if request.federation.federated:
+            async with self.admitted():
+                joint = await self._federation.learn(request, call)
+            model, notes, sites = joint.model, joint.notes + joint.panel.notes(), joint.rows
+        else:
+            model, notes = await self._learn(request, call)
         call.report(Progress("storing"))
-        origin = _origin("train", request.source)
+        origin = _origin("federated train" if sites else "train", request.source)
         stored = await self._library.change(
-            key, self._library.registry.add, name, model, origin, {}
+            key, self._library.registry.add, name, model, origin, sites
         )
-        return replace(stored, notes=mined.notes + learned.notes)
+        return replace(stored, notes=notes)
 
     async def _update(self, request: actions.Update, call: Call) -> Version:
         name, key = whole_model(request.model, "update"), request_key(request.id, call)
@@ -72,6 +88,10 @@ class Jobs:
         alphas = request.alphas
         for alpha in alphas:
             replace(request.options, alpha=alpha).check()
+        request.federation.check()
+        if request.federation.federated:
+            async with self.admitted():
+                return await self._federation.evaluate(request, call)
         if request.test is None:
             mined, evaluations = await self._job(
                 call,
@@ -84,30 +104,46 @@ class Jobs:
                     alphas=alphas,
                 ),
             )
-            notes = mined.notes
+            schema, notes = _schema(mined), mined.notes
         else:
-            mined, learned = await self._learn(request, call)
-            model = await in_thread(nbcore.from_bytes, learned.file)
+            model, notes = await self._learn(request, call)
+            file = await in_thread(model.to_bytes)
             wanted = replace(expect(model), closed=True)
             tested, evaluations = await self._job(
                 call,
                 tasks.Mine(open=tasks.Open(dataset=request.test, read=request.read, expect=wanted)),
-                lambda mined: tasks.Examine(feed=mined.feed, file=learned.file, alphas=alphas),
+                lambda mined: tasks.Examine(feed=mined.feed, file=file, alphas=alphas),
             )
-            notes = mined.notes + tested.notes
-        schema = _schema(mined)
+            schema, notes = model.schema, notes + tested.notes
         return actions.Evaluated(evaluations, schema.target, schema.kinds, notes)
 
     async def _learn(
         self, request: actions.Train | actions.Evaluate, call: Call
-    ) -> tuple[tasks.Mined, tasks.Learned]:
-        return await self._job(
+    ) -> tuple[nbcore.Model, list[str]]:
+        """A model of a data set, and notes."""
+        mine = _mine(request)
+        if self._dask and (files := await self._files_for_dask(request)):
+            job = cluster.Job(request.target, request.options, request.read)
+            async with self.admitted():
+                return await cluster.learn_on_cluster(
+                    self._dask, files, job, lambda stage: call.report(Progress(stage))
+                )
+        mined, learned = await self._job(
             call,
-            _mine(request),
+            mine,
             lambda mined: tasks.Learn(
                 feed=mined.feed, schema=_schema(mined), options=mined.options
             ),
         )
+        return await in_thread(nbcore.from_bytes, learned.file), mined.notes + learned.notes
+
+    async def _files_for_dask(self, request: actions.Train | actions.Evaluate) -> list[str]:
+        if request.options.tune or request.options.tree:  # these are more than one sum
+            return []
+        for server in await self._directory.wait_for("data-server"):
+            with suppress(NotFound, Unavailable):
+                return await self._messenger.ask(server.jid, tasks.Locate(dataset=request.source))
+        return []
 
     async def _done_before(self, key: str) -> Version | None:
         if earlier := await in_thread(self._library.registry.answer, key):

@@ -10,11 +10,12 @@ import nbcore
 from nbswarm.acl import actions
 from nbswarm.acl.content import Done, Progress
 from nbswarm.acl.records import Dataset
-from nbswarm.acl.tasks import Open, Opened
+from nbswarm.acl.tasks import Locate, Open, Opened
 from nbswarm.behaviours.messenger import Messenger
 from nbswarm.behaviours.responder import Call
 from nbswarm.errors import BadInput, Busy
 from nbswarm.store.datasets import Datasets, Source, check_upload_size
+from nbswarm.tables.cluster import part_files
 from nbswarm.tables.reader import Table, read_training
 from nbswarm.threads import blocking, in_thread, unblocked
 
@@ -28,6 +29,7 @@ class Stock:
         self.served = 0
         self._messenger, self._datasets, self._scratch = messenger, datasets, scratch
         messenger.serve(Open, self._open)
+        messenger.serve(Locate, self._locate)
         messenger.serve(actions.Datasets, self._list)
         messenger.serve(actions.Upload, self._upload)
         messenger.serve(actions.Discard, self._discard)
@@ -46,6 +48,9 @@ class Stock:
             self.load -= 1
         rows = self._messenger.streams.offer(unblocked(table.blobs()), table.close)
         return Opened(table.info, profile, rows)
+
+    async def _locate(self, request: Locate, _: Call) -> list[str]:
+        return await in_thread(lambda: part_files(self._datasets.find(request.dataset).path))
 
     async def _list(self, _: actions.Datasets, __: Call) -> list[Dataset]:
         return await in_thread(self._datasets.listing)

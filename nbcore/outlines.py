@@ -84,8 +84,11 @@ def joint_schema(outlines: Sequence[Outline], options: Options, target: str) -> 
         if judged_apart and all(name in each.identifiers for each in holders):
             kinds[name] = "ignore"
             notes.append(f"column {name!r} is ignored: it looks like an identifier or a row number")
-        elif hidden > found.numbers.total:  # as categories, most would be withheld
+        elif (
+            hidden > found.numbers.total and not found.fractions
+        ):  # as categories, most would be withheld
             columns[name] = ColumnProfile(Histogram(0, [0], [hidden]), fractions=hidden)
+            notes.append(f"column {name!r} is read as a measurement: most of its values are rare")
     columns[target] = ColumnProfile()
     schema = infer_schema(Profile(whole.rows, columns), replace(options, columns=kinds), target)
     # An example that a note gives would be a stand-in.

@@ -115,9 +115,9 @@ def held_out_tallies(
         def batches() -> Iterator[pl.DataFrame]:
             dealer = FoldDealer(folds, seed)
             for batch in rows():
-                if batch.height:
-                    chosen = batch.filter((dealer.deal(batch[target]) == fold) == inside)
-                    yield from [chosen] * bool(chosen.height)
+                chosen = (dealer.deal(batch[target]) == fold) == inside
+                if chosen.any():
+                    yield batch.filter(chosen)
 
         return batches
 

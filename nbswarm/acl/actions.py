@@ -6,6 +6,7 @@ from msgspec import Meta, Struct
 
 from nbcore import Evaluation, Explanation, Label, Options
 from nbswarm.acl.content import Done, Request, Stream
+from nbswarm.acl.federation import FederationOptions
 from nbswarm.acl.records import Card, Conversation, Dataset, Version
 from nbswarm.tables.options import ReadOptions
 
@@ -43,6 +44,7 @@ class Train(Request[Version], tag="train"):
     name: str | None = None
     options: Options = Options()
     read: ReadOptions = ReadOptions()
+    federation: FederationOptions = FederationOptions()
     id: RequestId = ""
 
 
@@ -59,6 +61,7 @@ class Evaluated(Struct):
     target: str | None
     columns: dict[str, str]
     notes: list[str]
+    sites: dict[str, int] = {}  # rows scored by site, if it was federated
 
     @property
     def best(self) -> Evaluation:
@@ -71,6 +74,7 @@ class Evaluate(Request[Evaluated], tag="evaluate"):
     target: str | None = None
     options: Options = Options()
     read: ReadOptions = ReadOptions()
+    federation: FederationOptions = FederationOptions()
     folds: Annotated[int, Meta(ge=2, le=100)] = 5
     test: str | None = None
     alphas: Annotated[list[float], Meta(max_length=32)] = []

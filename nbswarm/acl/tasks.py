@@ -28,6 +28,13 @@ class Open(Request[Opened], tag="open"):
     expect: Expect | None = None
 
 
+class Locate(Request[list[str]], tag="locate"):
+    """Coordinator to data server: a data set's files for a Dask cluster, if it has several."""
+
+    roles, repeatable = COORDINATOR, True
+    dataset: str
+
+
 class Feed(Struct):
     rows: Stream
     count: int

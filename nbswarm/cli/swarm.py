@@ -8,13 +8,15 @@ from typing import TYPE_CHECKING, Annotated
 import typer
 
 from nbswarm.cli.app import command
+from nbswarm.cli.flags import READING
 from nbswarm.cli.invocation import Invocation
-from nbswarm.cli.output import say, table
+from nbswarm.cli.output import note, say, table
 from nbswarm.errors import BadInput, Unavailable
 from nbswarm.roles import Service
 
 if TYPE_CHECKING:
     from nbswarm.acl.actions import SwarmStatus
+    from nbswarm.agents.site import Site
 
 Data = Annotated[
     list[Path] | None, typer.Option(metavar="DIR", help="A folder whose files become data sets.")
@@ -40,7 +42,7 @@ async def up(
         await _until_stopped()
 
 
-@command()
+@command(flags=READING)
 async def agent(
     run: Invocation,
     role: Annotated[Service, typer.Argument(metavar="ROLE")],
@@ -51,8 +53,8 @@ async def agent(
         typer.Option(metavar="DIR", help="Make a miner a site, whose rows in DIR stay with it."),
     ] = None,
     min_count: Annotated[
-        int, typer.Option(min=1, help="A site withholds what fewer of its rows hold.")
-    ] = 5,
+        int | None, typer.Option(min=1, help="A site withholds what fewer of its rows hold [5]")
+    ] = None,
     wait: Annotated[bool, typer.Option("--wait", help="Wait for a swarm that is not up.")] = False,
 ) -> None:
     """Run one agent in a swarm: coordinator, data-server, miner, classifier or gateway."""
@@ -61,12 +63,20 @@ async def agent(
     home, settings = run.place(data=_folders(data))
     if private and not (role == "miner" and name):
         raise BadInput("a site is started with: nbswarm agent miner --name NAME --private DIR")
+    if not private and (min_count or run.options):
+        raise BadInput("--min-count and the flags on reading files are for a site: add --private")
+    if private and not private.expanduser().is_dir():
+        raise BadInput(f"--private takes a folder of data files, and {private} is not one")
     if not can_join(home, settings):
         raise Unavailable(f"no swarm is running in {home.path}; start one with: nbswarm up")
-    from nbswarm.launch.services import running
+    from nbswarm.launch.services import joined, running
 
     patience = math.inf if wait else 2.0
-    async with running(role, home, settings, name, patience=patience) as started:
+    if private:
+        service = joined(_site(run, name, private, min_count), patience)
+    else:
+        service = running(role, home, settings, name, patience=patience)
+    async with service as started:
         jid = started.messenger.jid
         run.show({"jid": jid, "role": role}, lambda _: say(f"{role} ready as {jid}"))
         await _until_stopped()
@@ -77,6 +87,20 @@ async def status(run: Invocation) -> None:
     """List the agents, and the dashboard's address."""
     async with run.connect() as client:
         run.show(await client.status(), _agents)
+
+
+def _site(run: Invocation, name: str, folder: Path, min_count: int | None) -> "Site":
+    from nbswarm.agents.site import Site
+    from nbswarm.behaviours.releasing import MIN_COUNT, Policy
+    from nbswarm.client.api import read_options
+    from nbswarm.xmpp.login import login_for
+
+    home, settings = run.place()
+    folder, read = folder.expanduser().absolute(), read_options(run.options)
+    policy = Policy(name, folder, min_count or MIN_COUNT, read, lambda line: note([line]))
+    site = Site(login_for("site", home, settings), home, policy)
+    note([f"what this site releases is logged in {site.log.path}"])
+    return site
 
 
 def _folders(paths: list[Path] | None) -> list[str] | None:

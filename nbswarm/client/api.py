@@ -12,6 +12,7 @@ import msgspec
 from nbcore import InputError, Options
 from nbswarm.acl import actions
 from nbswarm.acl.content import Request
+from nbswarm.acl.federation import FederationOptions
 from nbswarm.acl.records import Conversation, Dataset, Version
 from nbswarm.acl.tasks import Route
 from nbswarm.agents.base import SwarmAgent
@@ -33,7 +34,8 @@ RESTART_SECONDS = 20.0  # how long a job waits for a coordinator that has gone q
 
 
 class Client:
-    """Keyword `options` are those of `nbcore.Options` and of `ReadOptions`, such as alpha=0.5."""
+    """Keyword `options`, such as alpha=0.5, are the fields of `nbcore.Options`, `ReadOptions`
+    and `FederationOptions`."""
 
     def __init__(self, agent: SwarmAgent, home: Home, settings: Settings) -> None:
         self.agent, self.home, self.settings = agent, home, settings
@@ -64,11 +66,20 @@ class Client:
         **options: Any,
     ) -> Version:
         """Make a model, or a new version of one, from these rows alone."""
+        federation = _take_federation(options)
         chosen, read = self.options(options)
-        name = check_name("model", uploading.default_name(source) if name is None else name)
-        async with self._dataset(source, progress) as dataset:
+        if name is None:
+            name = _at_sites(source) if federation.federated else uploading.default_name(source)
+        check_name("model", name)
+        async with self._dataset(source, progress, federation.federated) as dataset:
             request = actions.Train(
-                source=dataset, target=_text(target), name=name, options=chosen, read=read, id=_id()
+                source=dataset,
+                target=_text(target),
+                name=name,
+                options=chosen,
+                read=read,
+                federation=federation,
+                id=_id(),
             )
             return await self.ask(request, progress)
 
@@ -82,7 +93,7 @@ class Client:
         **options: Any,
     ) -> Version:
         """Learn more rows. Calls with one `request_id` count once, however many succeed."""
-        read = _read_options(options)
+        read = read_options(options)
         await self.describe(model)  # before a long upload
         async with self._dataset(source, progress) as dataset:
             request = actions.Update(model=model, source=dataset, read=read, id=request_id or _id())
@@ -100,18 +111,21 @@ class Client:
         **options: Any,
     ) -> actions.Evaluated:
         """Score on stratified folds, or on a test set: once, or for each of `alphas`."""
+        federation = _take_federation(options)
         chosen, read = self.options(options)
+        at_sites = federation.federated
         if not 2 <= folds <= 100:
             raise BadInput(f"folds must be from 2 to 100, not {folds}")
         async with AsyncExitStack() as stack:
-            dataset = await stack.enter_async_context(self._dataset(source, progress))
+            dataset = await stack.enter_async_context(self._dataset(source, progress, at_sites))
             if test is not None:
-                test = await stack.enter_async_context(self._dataset(test, progress))
+                test = await stack.enter_async_context(self._dataset(test, progress, at_sites))
             request = actions.Evaluate(
                 source=dataset,
                 target=_text(target),
                 options=chosen,
                 read=read,
+                federation=federation,
                 folds=folds,
                 test=test,
                 alphas=[float(alpha) for alpha in alphas],
@@ -196,14 +210,16 @@ class Client:
             chosen = Options.of(msgspec.structs.asdict(self.settings.train) | rest)
         except InputError as error:
             raise BadInput(str(error)) from None
-        return chosen, _read_options(reading)
+        return chosen, read_options(reading)
 
     @asynccontextmanager
-    async def _dataset(self, source: Source, progress: OnProgress | None) -> AsyncIterator[str]:
+    async def _dataset(
+        self, source: Source, progress: OnProgress | None, at_sites: bool = False
+    ) -> AsyncIterator[str]:
         """A data set's name. The user's own rows stay on the data server only for the block."""
         with self.conversation():
-            if uploading.names_dataset(source):
-                yield source
+            if at_sites or uploading.names_dataset(source):
+                yield _at_sites(source) if at_sites else source
                 return
             name = (await self.upload(source, scratch_name(), progress=progress)).name
             try:
@@ -213,7 +229,24 @@ class Client:
                     await asyncio.wait_for(self.discard(name), 2)
 
 
-def _read_options(given: dict[str, Any]) -> ReadOptions:
+def _take_federation(options: dict[str, Any]) -> FederationOptions:
+    given = {key: options.pop(key) for key in FederationOptions.__struct_fields__ if key in options}
+    try:
+        federation = msgspec.convert(given, FederationOptions)
+    except msgspec.ValidationError as error:
+        raise BadInput(f"bad federation option: {error}") from None
+    federation.check()
+    return federation
+
+
+def _at_sites(source: Source) -> str:
+    """Always a name, even where a local file has it: a federated job uploads nothing."""
+    if not isinstance(source, str) or set(source) & set("/\\"):
+        raise BadInput("a federated job takes the name of a data set at the sites, not a file")
+    return source
+
+
+def read_options(given: dict[str, Any]) -> ReadOptions:
     try:
         return msgspec.convert(given, ReadOptions)
     except msgspec.ValidationError as error:
