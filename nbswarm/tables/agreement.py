@@ -47,7 +47,7 @@ def feature_profile(rows: Rows, target: str) -> nbcore.Profile:
 
 def units(info: TableInfo, profile: nbcore.Profile, least: int) -> dict[str, str]:
     """The unit that the reader took off each column, if it has at least that many numbers."""
-    noted = dict(found.groups() for note in info.notes if (found := _UNIT_NOTE.fullmatch(note)))
+    noted = {found[1]: found[2] for found in map(_UNIT_NOTE.fullmatch, info.notes) if found}
     return {
         name: noted[quoted(name)]
         for name, column in profile.columns.items()
