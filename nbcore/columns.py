@@ -1,7 +1,7 @@
 """One column of cells, be it a list, a numpy array or a polars series."""
 
 from collections.abc import Sequence
-from typing import TYPE_CHECKING, Any, TypeAlias
+from typing import TYPE_CHECKING, Any, TypeAlias, cast
 
 import numpy as np
 
@@ -78,9 +78,8 @@ def to_strings(cells: Cells) -> "pl.Series":
         values = [value if type(value) is str else spelling(value) for value in values]
     try:
         return pl.Series(values, dtype=pl.String)
-    except (UnicodeEncodeError, TypeError):  # half of a surrogate pair
-        mended = [value and value.encode(errors="replace").decode() for value in values]
-        return pl.Series(mended, dtype=pl.String)
+    except (UnicodeEncodeError, TypeError):
+        return pl.Series(list(map(spelling, values)), dtype=pl.String)
 
 
 def distinct(cells: Cells, name: str) -> tuple[list[Any], Ints]:
@@ -111,14 +110,14 @@ def distinct_series(series: "pl.Series") -> tuple["pl.Series", Ints]:
     if series.dtype not in (pl.String, pl.Categorical, pl.Enum, pl.Null):
         values = series.unique().drop_nulls().sort()
         return values, (series.rank("dense") - 1).fill_null(len(values)).to_numpy().astype(np.intp)
-    # Categories of its own number the strings in one pass, and are freed with the series.
-    series = series.cast(pl.String).cast(pl.Categorical(pl.Categories.random()))
-    values = series.unique().drop_nulls()
-    numbers = values.to_physical().to_numpy()
-    places = np.full(int(numbers.max(initial=0)) + 2, len(values))
-    places[numbers] = np.arange(len(values))
-    codes = series.to_physical().fill_null(len(places) - 1).to_numpy()
-    return values.cast(pl.String), places.take(codes)
+    # Categories of its own number the strings from 0 in one pass, and are freed afterwards.
+    series = series.cast(pl.String)
+    numbers = series.cast(pl.Categorical(pl.Categories.random())).to_physical()
+    null = 0 if (top := numbers.max()) is None else cast(int, top) + 1
+    codes = numbers.fill_null(null).to_numpy().astype(np.intp)
+    example = np.full(null + 1, -1)
+    example[codes] = np.arange(len(codes))
+    return series.gather(example[:null]), codes
 
 
 def distinct_array(array: Array) -> tuple[Array, Ints]:

@@ -5,9 +5,8 @@ import re
 import msgspec
 import numpy as np
 
-from nbcore.arrays import dense
 from nbcore.binned import bin_edges
-from nbcore.columns import numeric
+from nbcore.columns import Cells, numeric
 from nbcore.errors import InputError, brief, suggestion
 from nbcore.histogram import Histogram
 from nbcore.kernel import kernel_grid
@@ -15,10 +14,12 @@ from nbcore.limits import MAX_COLUMNS, within
 from nbcore.options import Options
 from nbcore.profiles import KEPT_STRINGS, ColumnProfile, Profile, profile_column
 from nbcore.schema import Column, Schema
-from nbcore.table import MatrixTable, Table
+from nbcore.table import Table
 from nbcore.values import ALWAYS_FOLDED, folds_case
 
 FEW_VALUES = 10  # whole numbers with no more values than this may be categories
+TEXT_WORDS = 3.5  # strings that average this many words are text, even if they repeat
+SAMPLE_ROWS = 500
 _PROFILED_KINDS = (None, "categorical", "binned", "kernel")
 _IDENTIFIER = re.compile(
     r"(?i:(.*[\W_])?(id|uuid|guid)|index|row([\W_]?(no|num|number))?|unnamed: 0)|.*[a-z]I[dD]"
@@ -56,22 +57,28 @@ def infer_schema(profile: Profile, options: Options, target: str | None = None) 
 def schema_of(table: Table, options: Options) -> Schema:
     """`infer_schema` for a table in memory, without profiling what can't change the outcome."""
     within(table.width, MAX_COLUMNS, "columns")
-    head = table.span(slice(0, min(table.rows, 64)))
-    if isinstance(head, MatrixTable):
-        head = MatrixTable(dense(head.matrix))
     declared = dict.fromkeys(table.categories, "categorical")
     options = msgspec.structs.replace(options, columns=declared | options.columns)
-    measured = ColumnProfile(Histogram(0, [0], [1]), fractions=1)
+    sample = table.take(np.arange(0, table.rows, max(1, table.rows // SAMPLE_ROWS)))
     columns = {}
     for place in range(table.width):
-        name = table.name(place)
-        kind = options.columns.get(name)
-        first = numeric(head.column(place)) if kind is None else None
-        settled = kind not in _PROFILED_KINDS or (
-            first is not None and (first > np.floor(first)).any()
-        )
-        columns[name] = measured if settled else profile_column(table.column(place))
+        kind = options.columns.get(table.name(place))
+        found = _evident(sample.column(place)) if kind is None else None
+        if found is None and kind in _PROFILED_KINDS:
+            found = profile_column(table.column(place))
+        columns[table.name(place)] = found or ColumnProfile()
     return infer_schema(Profile(table.rows, columns), options)
+
+
+def _evident(sample: Cells) -> ColumnProfile | None:
+    """A stand-in for a column's profile, if a sample shows fractions or long texts."""
+    numbers = numeric(sample)
+    if numbers is not None:
+        return ColumnProfile(fractions=1) if (numbers > np.floor(numbers)).any() else None
+    if len(sample) < SAMPLE_ROWS:
+        return None
+    found = profile_column(sample)
+    return found if found.half_words / 2 >= 2 * TEXT_WORDS * len(sample) else None
 
 
 def _column(name: str, kind: str, found: ColumnProfile, options: Options) -> Column:
@@ -96,10 +103,10 @@ def _kind(name: str, found: ColumnProfile) -> tuple[str, str]:
     if found.strings:
         return _kind_of_strings(name, found)
     numbers = found.numbers
-    if not numbers.counts:
-        return "ignore", "is ignored: it has no values"
     if found.fractions:
         return "gaussian", ""
+    if not numbers.counts:
+        return "ignore", "is ignored: it has no values"
     if _numbers_identify(name, numbers):
         return "ignore", "is ignored: it looks like an identifier or a row number"
     values = len(numbers.counts)
@@ -130,7 +137,7 @@ def _kind_of_strings(name: str, found: ColumnProfile) -> tuple[str, str]:
     novelty = (different + len(found.numbers.counts)) / cells
     words = (found.half_words / 2 + numbers) / cells
     if (
-        words >= 3.5
+        words >= TEXT_WORDS
         or (words >= 2.5 and different > 50)
         or (found.phrases >= cells / 2 and novelty > 0.5)
     ):

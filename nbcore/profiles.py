@@ -26,7 +26,7 @@ class ColumnProfile(msgspec.Struct, frozen=True, omit_defaults=True):
     """A column's cells that aren't missing: the numbers, however written, and the other strings."""
 
     numbers: Histogram = Histogram()
-    fractions: int = 0  # numbers that aren't whole
+    fractions: int = 0  # numbers that aren't whole, and infinities
     strings: int = 0
     values: dict[str, int] = {}  # the counts of the strings that come first in the alphabet
     long: int = 0  # strings of more than three characters
@@ -88,11 +88,11 @@ def _fit_floats(numbers: list[Any]) -> bool:
 def _profile_numbers(numbers: Array, counts: Array | None) -> tuple[Histogram, int]:
     if numbers.dtype.kind != "f":
         return Histogram.of(numbers, BUCKETS, counts), 0
+    broken = (numbers > np.floor(numbers)) | np.isinf(numbers)
+    fractions = np.count_nonzero(broken) if counts is None else counts[broken].sum()
     finite = np.isfinite(numbers)
     if not finite.all():
         numbers, counts = numbers[finite], None if counts is None else counts[finite]
-    broken = numbers != np.floor(numbers)
-    fractions = np.count_nonzero(broken) if counts is None else counts[broken].sum()
     return Histogram.of(numbers, BUCKETS, counts), int(fractions)
 
 
@@ -107,7 +107,7 @@ def _profile_strings(cells: "pl.Series") -> ColumnProfile:
         .filter(text != "")
         .with_columns(number=text.cast(pl.Float64, strict=False))
     )
-    is_number = (number.is_finite() & ~text.str.contains(_CODE)).fill_null(False)
+    is_number = (number.is_not_null() & ~text.str.contains(_CODE)).fill_null(False)
     numbers, found = found.filter(is_number), found.filter(~is_number)
     histogram = _profile_numbers(numbers["number"].to_numpy(), numbers["count"].to_numpy())
 

@@ -78,12 +78,9 @@ def class_sums(matrix: Matrix, labels: Labels, read: Reader) -> tuple[Floats, Fl
     """Classes x columns: the weighted sums, and the weight of missing cells if there are any."""
     shape = (labels.count, matrix.shape[1])
     is_dense = isinstance(matrix, np.ndarray)
-    if is_dense:
-        gather = labels.count > FEW_CLASSES
-    else:
-        # Each gathered block costs some calls and a dense row, so a class must hold enough.
-        gather = matrix.nnz > labels.count * max(shape[1], SPARSE_CELLS // 4)
-    order = by_class(labels) if gather else None
+    # A gathered sparse block costs some calls and a dense row, so each class must hold enough.
+    enough = is_dense or matrix.nnz > labels.count * max(shape[1], SPARSE_CELLS // 4)
+    order = by_class(labels) if enough and labels.count > FEW_CLASSES else None
 
     def work(run: slice) -> list[Floats]:
         sums = [np.zeros(shape)]

@@ -1,4 +1,4 @@
-"""Three layouts of rows behind one interface, so that no input is copied into another's form."""
+"""Several layouts of rows behind one interface, so that no input is copied into another's form."""
 
 from abc import ABC, abstractmethod
 from collections.abc import Iterable, Sequence
@@ -63,7 +63,7 @@ class Table(ABC):
 
     def batch_rows(self) -> int:
         """How many rows to learn at once, which bounds the copies that learning makes."""
-        return max(256, 2**21 // max(self.width, 1))
+        return max(256, 2**20 // max(self.width, 1))
 
 
 class MatrixTable(Table):
@@ -84,6 +84,8 @@ class MatrixTable(Table):
         return MatrixTable(row_span(self.matrix, rows), self.names)
 
     def take(self, rows: Ints) -> Table:
+        if isinstance(self.matrix, np.ndarray):
+            return PickedTable(self, rows)
         return MatrixTable(self.matrix[rows], self.names)
 
     def select(self, places: Sequence[int | None], names: Sequence[str]) -> Table:
@@ -103,6 +105,29 @@ class MatrixTable(Table):
 
     def cells(self) -> int:
         return int(self.matrix.size) * (1 if isinstance(self.matrix, np.ndarray) else 3)
+
+
+class PickedTable(Table):
+    """Some rows of a dense matrix, which are copied only a batch at a time."""
+
+    def __init__(self, whole: MatrixTable, picked: Ints) -> None:
+        self.whole, self.picked = whole, picked
+        self.rows, self.width, self.names = len(picked), whole.width, whole.names
+
+    def column(self, place: int) -> Cells:
+        return self.whole.matrix[self.picked, place]
+
+    def span(self, rows: slice) -> Table:
+        return MatrixTable(self.whole.matrix[self.picked[rows]], self.names)
+
+    def take(self, rows: Ints) -> Table:
+        return PickedTable(self.whole, self.picked[rows])
+
+    def select(self, places: Sequence[int | None], names: Sequence[str]) -> Table:
+        return self.whole.select(places, names).take(self.picked)
+
+    def numbers(self, places: Places, truths: bool = False) -> Matrix:
+        return self.span(slice(0, self.rows)).numbers(places)
 
 
 class ColumnTable(Table):

@@ -29,6 +29,8 @@ def spelling(value: object) -> str | None:
     """A cell as text, in its own case; None when it is missing. Whole numbers lose their '.0'."""
     if isinstance(value, str):
         text = value.strip()
+        if not text.isascii():
+            text = text.encode(errors="replace").decode()  # half a surrogate pair can't be saved
         if text.endswith("0") and (whole := _DECIMAL.fullmatch(text)):
             return "0" if whole[1] == "-0" else whole[1]
         return text or None

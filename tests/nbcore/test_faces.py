@@ -52,7 +52,7 @@ def test_methods_and_attributes_equal_scikit_learns(name, parameters):
     assert ours.get_params().keys() >= theirs.get_params().keys()
 
 
-@pytest.mark.parametrize("shape", [(30_000, 30, 2), (9_000, 100, 30), (300, 3_000, 12)])
+@pytest.mark.parametrize("shape", [(30_000, 30, 2), (12_000, 100, 10), (300, 3_000, 12)])
 @pytest.mark.parametrize("face", FACES)
 def test_inputs_of_many_blocks_and_threads(face, shape):
     X, y = counts(*shape)

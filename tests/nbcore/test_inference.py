@@ -25,6 +25,8 @@ RNG = np.random.default_rng(0)
         ("stars", [1, 2, 3, 4, 5] * 10, "categorical"),
         ("stars", [1.0, 2.0, None] * 10, "categorical"),
         ("weight", ["1.5", " 2", ""] * 10, "gaussian"),
+        ("weight", ["1.5", "NaN", "3"], "gaussian"),
+        ("post", ["this is one of a great many long texts"] * 1200, "text"),
         ("zip", ["01234", "04321"] * 3, "categorical"),
         ("doors", ["2", "3", "4", "5more"] * 5, "categorical"),
         ("town", ["New York", "San Diego", "Paris"] * 10, "categorical"),

@@ -48,6 +48,13 @@ def test_a_weight_is_a_number_of_copies(seed):
     close(weighted.predict_proba(frame), nbcore.learn_more(empty, [copies]).predict_proba(frame))
 
 
+@pytest.mark.parametrize("make", [*FACES, NaiveBayes])
+def test_a_row_of_weight_zero_is_no_row(make):
+    X, y = counts()
+    extra = make().fit(np.vstack([np.full(5, 99.5), X]), [7, *y], [0] + [1] * len(y))
+    close(extra.predict_proba(X), make().fit(X, y).predict_proba(X))
+
+
 @seeded
 @given(seeds, st.sampled_from(FACES), st.sampled_from([2, 12]))
 def test_dense_equals_sparse_with_weights_and_missing_cells(seed, face, classes):

@@ -86,6 +86,13 @@ def test_both_tokenisers_agree(characters):
     assert sorted(words.gather(codes)) == sorted(text_tokens(text, 2))
 
 
+def test_many_texts_count_as_copies_of_few():
+    texts, y = [f"Word{n} w{n % 7} {'好吃' * (n % 3)}" for n in range(100)], np.arange(100) % 3
+    many = NaiveBayes({"t": "text"}).fit({"t": texts * 1500}, np.tile(y, 1500))
+    few = NaiveBayes().fit({"t": texts}, y, sample_weight=1500)
+    close(many.predict_proba({"t": texts * 2})[:100], few.predict_proba({"t": texts}))
+
+
 def test_category_keys():
     def keys(*values, fold=False):
         return {category_key(value, fold) for value in values}
@@ -168,6 +175,8 @@ def test_tables_that_do_not_fit_are_refused():
         model.predict([{"colour": [1]}])
     with pytest.raises(InputError, match="column 'skewed' has edges"):
         model.merge(learned(mixed(seed=1)))
+    with pytest.raises(InputError, match="column 'stars' holds inf"):
+        NaiveBayes().fit({"stars": [1, 2] * 10 + [np.inf]}, [0] * 21)
     with pytest.raises(InputError, match="bins can't change"):
         model.with_options(bins=3)
     with pytest.raises(InputError, match="too many classes"):
