@@ -1,6 +1,7 @@
 """Ten times the rows, columns, classes, words, models and agents, through the agents."""
 
 import time
+from functools import partial
 
 import numpy as np
 import polars as pl
@@ -51,7 +52,7 @@ def report(what, small, large, memory):
 async def measure(rig, up):
     async with rig.connect() as client:
         for what, make in GROWING.items():
-            small, large = [await best_of(lambda t=make(n): use(client, t)) for n in (1, 10)]
+            small, large = [await best_of(partial(use, client, make(n))) for n in (1, 10)]
             with peak_memory(up.children()) as peak:
                 await use(client, make(10))
             report(what, small, large, peak[0])
