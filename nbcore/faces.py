@@ -14,6 +14,7 @@ from nbcore.errors import InputError, brief
 from nbcore.face import CountingFace, Face, amount, flag
 from nbcore.family import Family, Smoothing
 from nbcore.gaussian import Gaussian
+from nbcore.limits import MAX_COLUMNS, within
 from nbcore.model import least_categories
 from nbcore.multinomial import Multinomial
 from nbcore.options import Options
@@ -177,6 +178,7 @@ class CategoricalNB(CountingFace):
         self.min_categories = min_categories
 
     def _family(self, places: range) -> Family:
+        within(len(places), MAX_COLUMNS, "columns")
         return Codes(places)
 
     def _smoothing(self, common: Smoothing) -> Smoothing:

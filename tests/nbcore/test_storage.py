@@ -67,6 +67,13 @@ def test_statistics_that_do_not_fit_are_refused_despite_a_good_checksum(spoil):
             nbcore.from_bytes(model._with(replace(model._summary, stats=stats)).to_bytes())
 
 
+def test_a_small_file_cannot_claim_a_vast_model():
+    model = nbcore.CategoricalNB().fit(*counts())
+    data = storage.encode("CategoricalNB", model._settings() | {"width": 10**8}, model._summary)
+    with pytest.raises(InputError, match="too many columns"):
+        nbcore.from_bytes(data)
+
+
 def test_a_failed_save_leaves_the_old_file(tmp_path, monkeypatch):
     def full_disk(descriptor):
         raise OSError(28, "No space left on device")
