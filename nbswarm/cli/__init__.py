@@ -1,6 +1,6 @@
 """The command line. Modules here import heavy things inside commands, so that it starts quickly."""
 
-from nbswarm.cli import (
+from nbswarm.cli import (  # noqa: F401, I001 (in the order of --help)
     demo,
     swarm,
     training,
@@ -11,7 +11,7 @@ from nbswarm.cli import (
     models,
     datasets,
     accounts,
-)  # noqa: F401, I001
+)
 from nbswarm.cli.app import main
 
 __all__ = ["main"]

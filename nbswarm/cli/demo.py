@@ -7,7 +7,7 @@ import typer
 from nbswarm.cli.app import command
 from nbswarm.cli.invocation import Invocation
 from nbswarm.cli.output import table
-from nbswarm.cli.rendering import Report, print_blocks, write_report
+from nbswarm.cli.rendering import Report, print_blocks, reporting
 from nbswarm.errors import SwarmError
 
 if TYPE_CHECKING:
@@ -32,11 +32,11 @@ async def demo(
     results = [{"name": each.name, "ok": each.ok, "answers": each.answers} for each in outcomes]
     blocks = [block for each in outcomes for block in _chapter(each)]
     summary = _summary(outcomes) if len(outcomes) > 1 else []
-    run.show(results, lambda _: print_blocks(blocks + summary))
-    if report and summary:
-        write_report(run, report, "Naive Bayes as a multi-agent system", summary + blocks)
-    elif report:
-        write_report(run, report, outcomes[0].title or outcomes[0].name, outcomes[0].blocks)
+    title, page = "Naive Bayes as a multi-agent system", summary + blocks
+    if not summary:
+        title, page = outcomes[0].title or outcomes[0].name, outcomes[0].blocks
+    with reporting(run, report, title, page):
+        run.show(results, lambda _: print_blocks(blocks + summary))
     if failed := [each.name for each in outcomes if not each.ok]:
         raise SwarmError(f"not every answer was the expected one in {', '.join(failed)}")
 

@@ -11,7 +11,7 @@ from nbswarm.cli.app import command
 from nbswarm.cli.flags import FEDERATION, MODEL, READING, Source, Target, numbers
 from nbswarm.cli.invocation import Invocation
 from nbswarm.cli.output import note
-from nbswarm.cli.rendering import Report, print_blocks, traced, write_report
+from nbswarm.cli.rendering import Report, print_blocks, reporting, traced
 from nbswarm.errors import BadInput
 
 if TYPE_CHECKING:
@@ -72,9 +72,8 @@ async def evaluate(
     summary = Text(f"Predicting {result.target} for {result.best.rows:,} rows, {method}.")
     settings = Text(settings_text(msgspec.structs.replace(chosen, alpha=result.best.alpha)))
     blocks = [summary, Detail([settings, *notes(result.notes)]), *evaluation_blocks(result, sweep)]
-    run.show(_flat(result), lambda _: print_blocks(blocks))
-    if report:
-        write_report(run, report, f"Naive Bayes on {Path(source).name}", blocks + talk)
+    with reporting(run, report, f"Naive Bayes on {Path(source).name}", blocks + talk):
+        run.show(_flat(result), lambda _: print_blocks(blocks))
 
 
 def _flat(result: "Evaluated") -> dict[str, Any]:

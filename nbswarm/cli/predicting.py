@@ -11,7 +11,7 @@ from nbswarm.cli.app import command
 from nbswarm.cli.flags import READING, ModelName
 from nbswarm.cli.invocation import Invocation
 from nbswarm.cli.output import note, say, table
-from nbswarm.cli.rendering import Report, print_blocks, write_report
+from nbswarm.cli.rendering import Report, print_blocks, reporting
 from nbswarm.errors import BadInput
 
 if TYPE_CHECKING:
@@ -60,9 +60,9 @@ async def predict(
             answers = _file(run, client, model, Path(rows[0]), explain)
         result, count = await _gather(answers, output, keep_all=run.json)
     note(result.notes)
-    run.show(result.as_content(), lambda shown: _show(shown, count, output))
-    if report:
-        write_report(run, report, f"Predicted by {result.model}", _working(result, count))
+    page = _working(result, count) if report else []
+    with reporting(run, report, f"Predicted by {result.model}@{result.version}", page):
+        run.show(result.as_content(), lambda shown: _show(shown, count, output))
 
 
 Answers = AsyncGenerator[tuple[Any, "Result"]]  # rows as the user wrote them, and their result

@@ -3,7 +3,8 @@
 import shutil
 import sys
 import textwrap
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Iterator, Sequence
+from contextlib import contextmanager
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated
 
@@ -35,7 +36,19 @@ Report = Annotated[
 ]
 
 
-def write_report(run: Invocation, path: Path, title: str, blocks: Iterable["Block"]) -> None:
+@contextmanager
+def reporting(
+    run: Invocation, path: Path | None, title: str, blocks: Iterable["Block"]
+) -> Iterator[None]:
+    """Write the report after the block, also if `| head` cut the block's output short."""
+    try:
+        yield
+    finally:
+        if path:
+            _write(run, path, title, blocks)
+
+
+def _write(run: Invocation, path: Path, title: str, blocks: Iterable["Block"]) -> None:
     from nbswarm.home import Home
     from nbswarm.reports.html import page
     from nbswarm.reports.svg import use_home

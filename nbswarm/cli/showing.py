@@ -8,7 +8,7 @@ import typer
 from nbswarm.cli.app import command
 from nbswarm.cli.flags import ModelName
 from nbswarm.cli.invocation import Invocation
-from nbswarm.cli.rendering import Report, print_blocks, traced, write_report
+from nbswarm.cli.rendering import Report, print_blocks, reporting, traced
 
 
 @command()
@@ -41,10 +41,10 @@ async def show(
     summary += f"{counted(about.rows, 'row')}. {settings_text(learned.options)}"
     blocks = [Text(summary), *model_blocks(learned, about, whole=whole)]
     result = {"model": version.model, "version": version.version} | msgspec.structs.asdict(about)
-    run.show(result, lambda _: print_blocks(blocks))
-    if report:
-        for worked in (example and example.explanations) or ():
-            intro = Text("A made-up row that is typical of the commonest class.")
-            blocks += [Heading("A worked prediction"), intro, *explanation_blocks(worked)]
-            blocks.append(verdict(worked))
-        write_report(run, report, f"The model {pinned}", blocks + talk)
+    page = list(blocks)
+    for worked in (example and example.explanations) or ():
+        intro = Text("A made-up row that is typical of the commonest class.")
+        page += [Heading("A worked prediction"), intro, *explanation_blocks(worked)]
+        page.append(verdict(worked))
+    with reporting(run, report, f"The model {pinned}", page + talk):
+        run.show(result, lambda _: print_blocks(blocks))

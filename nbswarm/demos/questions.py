@@ -53,7 +53,7 @@ async def ask(bench: Bench, question: Question) -> Answer:
 
 
 async def fetch_model(bench: Bench, question: Question) -> Model:
-    return from_bytes(await bench.client.export_model((await bench.model(question)).model))  # type: ignore[return-value]
+    return from_bytes(await bench.client.export_model((await bench.model(question)).model))
 
 
 async def _row(bench: Bench, question: Question) -> Answer:
@@ -62,7 +62,7 @@ async def _row(bench: Bench, question: Question) -> Answer:
     if isinstance(row, dict) and row.keys() <= version.columns.keys():
         row = dict.fromkeys(version.columns) | row  # left out on purpose, so it needs no warning
     result = await bench.client.predict(version.model, [row], explain=True)
-    (worked,) = result.explanations or ()
+    (worked,) = result.explanations or []
     joint = np.exp(worked.log_joint)
     values = {
         "classes": result.classes,

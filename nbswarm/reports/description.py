@@ -68,7 +68,7 @@ def description_blocks(about: Description, *, whole: bool = False) -> list[Block
     effects = [(short(column.name), column.kind, column.effect) for column in ranked]
     return [
         *notes(getattr(about, "notes", ())),
-        Heading("Priors"),
+        Heading("The classes"),
         *priors(about, whole=whole),
         Heading("The most telling columns"),
         Table(["column", "kind", "bits about the class"], effects),
@@ -84,7 +84,7 @@ def priors(about: Description, *, whole: bool = False) -> list[Block]:
         for at, name in shown.items()
     ]
     cut = _cut(len(shown), len(about.classes), "commonest", "classes")
-    return [Table(["class", "rows", "prior"], rows), *cut]
+    return [Table(["class", "rows", "prior"], rows, "Rows and priors"), *cut]
 
 
 def likelihoods(about: Description, *, whole: bool = False) -> list[Block]:
@@ -140,7 +140,7 @@ def _frequencies(
         return Table([noun, *header], rows, f"{title}: {what}")
 
     plain = list(classes.values())
-    if sum(2 * len(name) + 16 for name in plain) > 76:
+    if sum(2 * len(name) + 16 for name in plain) > 100:
         given = f"likelihoods, P({noun} | class)"
         return [table("frequencies", plain, counts), table(given, plain, shares)]
     header = [*plain, *(f"P({noun} | {name})" for name in plain)]

@@ -77,7 +77,9 @@ def _block(block: Block) -> Markup:
                 for at in range(len(header))
             ]
             cells = [[(_text(cell), _shade(block, row, cell)) for cell in row] for row in rows]
-            return _render("table", table=block, numeric=numeric, rows=cells)
+            texts = zip(header, *([text for text, _ in row] for row in cells), strict=True)
+            width = sum(max(map(len, column)) + 2 for column in texts)
+            return _render("table", table=block, numeric=numeric, rows=cells, width=width)
         case Figure(caption):
             half = "half" if block.inches[0] < 4 else "whole"
             shape = Markup('<figure class="{}">{}<figcaption>{}</figcaption></figure>')

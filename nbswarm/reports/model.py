@@ -50,7 +50,7 @@ def boundary_figures(model: Model, about: Description) -> list[Figure]:
         plots.regions(axes, grid, about.classes, probabilities, list(means))
 
     alone = " when only these two columns are known" * (len(about.columns) > 2)
-    return [Figure(f"The decision boundary{alone}. Marks are class means.", draw, (5.6, 3.7))]
+    return [Figure(f"The decision boundary{alone}. Marks are class means.", draw, (5.4, 3.3))]
 
 
 def grid_rows(grid: dict[str, Floats]) -> dict[str, Floats]:

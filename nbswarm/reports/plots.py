@@ -34,7 +34,9 @@ def colour(at: int) -> str:
 
 def _legend(axes: "Axes", handles: Sequence[Any], names: Sequence[object]) -> None:
     texts = [label(name, 20) for name in names]
-    across = int(12 * axes.figure.bbox.width / axes.figure.dpi) // (max(map(len, texts)) + 5)
+    across = int(12.5 * axes.figure.bbox.width / axes.figure.dpi) // (
+        sum(map(len, texts)) // len(texts) + 6
+    )
     axes.figure.legend(handles, texts, loc="outside upper center", ncols=max(1, across))
 
 
@@ -88,7 +90,7 @@ def bars(axes: "Axes", lengths: Sequence[tuple[str, float]], scale: str) -> None
     axes.spines["left"].set_visible(False)
     axes.axvline(0, color=INK, linewidth=0.6)
     low, high = min(0, *sizes), max(0, *sizes)
-    room = 0.14 * (high - low) or 1
+    room = 0.17 * (high - low) or 1
     axes.set(xlabel=scale, xlim=(low - room * (low < 0), high + room))
     axes.set_ylim(len(sizes) - 0.4, -0.6)
 

@@ -7,7 +7,7 @@ from nbswarm.acl.records import Conversation
 from nbswarm.reports.document import counted, short
 
 MAX_ARROWS = 200
-_ORDER = ["client", "gateway", "coordinator", "classifier", "miner", "data-server"]
+_ORDER = ["gateway", "client", "coordinator", "classifier", "miner", "data-server"]
 
 
 @dataclass(frozen=True)
