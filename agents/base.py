@@ -3,19 +3,23 @@
 import asyncio
 import os
 from contextlib import suppress
+from pathlib import Path
 from typing import Any, ClassVar
 
 from spade.agent import Agent
 from spade.container import Container
 
 from nbswarm.acl.records import Card
+from nbswarm.behaviours.base import Every
 from nbswarm.behaviours.directory import Registration
 from nbswarm.behaviours.messenger import Messenger
 from nbswarm.behaviours.subscription import Subscriber
 from nbswarm.errors import SwarmError
 from nbswarm.roles import Service
-from nbswarm.xmpp.link import Link
 from nbswarm.xmpp.login import Login
+from nbswarm.xmpp.parser import TolerantLink
+
+HEALTH_SECONDS = 1.5
 
 
 class SwarmAgent(Agent):
@@ -38,7 +42,7 @@ class SwarmAgent(Agent):
 
     async def start(self, patience: float = 2.0) -> None:
         """Connect, waiting up to `patience` seconds for the server, and run `setup`."""
-        self.client = Link(self.login)
+        self.client = TolerantLink(self.login)
         try:
             await self.client.open(patience)
             self.messenger = Messenger(self, self.role_of, exclusive=True)
@@ -68,6 +72,11 @@ class ServiceAgent(SwarmAgent):
         super().__init__(login)
         self.given_name = name or self.role
         self._leases: list[Registration | Subscriber[Any]] = []
+        self._health = Every(HEALTH_SECONDS, self._show_health)
+        # A variable and not a setting, since each process needs a file of its own.
+        self._health_file = os.environ.get("NBSWARM_HEALTH_FILE", "")
+        if self._health_file:
+            self.add_behaviour(self._health)
 
     def card(self) -> Card:
         return Card(role=self.role, name=self.given_name, pid=os.getpid())
@@ -85,10 +94,18 @@ class ServiceAgent(SwarmAgent):
         for lease in self._leases:
             await lease.granted()
 
+    async def _show_health(self) -> None:
+        """Touch the health file, if this agent is connected and can renew its leases."""
+        with suppress(SwarmError):
+            for lease in self._leases:
+                await lease.renew()
+            if self.client.online:
+                Path(self._health_file).touch()
+
     async def stop(self) -> None:
         if self.is_alive() and self.client.online:
-            for lease in self._leases:
-                lease.kill()
+            for behaviour in (self._health, *self._leases):
+                behaviour.kill()
             with suppress(SwarmError):
                 await asyncio.gather(*(lease.renew(leaving=True) for lease in self._leases))
         await super().stop()

@@ -14,7 +14,7 @@ from nbswarm.behaviours.initiator import Initiator
 from nbswarm.behaviours.responder import Responder
 from nbswarm.behaviours.sniffer import Sniffer
 from nbswarm.behaviours.transfer import Streams
-from nbswarm.errors import SwarmError
+from nbswarm.errors import NotUnderstood, SwarmError
 from nbswarm.xmpp import stanza
 
 T = TypeVar("T")
@@ -48,6 +48,8 @@ class Messenger:
     def send(self, envelope: Envelope) -> None:
         """Send through the XMPP server, also to an agent in this process. While the connection
         is down the message is lost, which every protocol here allows for."""
+        if not stanza.can_address(envelope.to):  # a request may name where to pull a stream from
+            raise NotUnderstood(f"{envelope.to[:100]!a} is not an XMPP address")
         client = self.agent.client
         if client._session_started and client.transport and not client.transport.is_closing():
             client.transport.write(stanza.write(envelope))
@@ -78,7 +80,7 @@ class Messenger:
     def _on_stanza(self, xml: Element) -> None:
         envelope = stanza.read(xml) if xml.tag == stanza.MESSAGE else None
         if envelope is None or not (self._exclusive or envelope.ours):
-            if not (self._exclusive and xml.tag == "{jabber:client}presence"):
+            if not self._exclusive or self._is_for_the_link(xml):
                 self._pass_on(xml)
         elif xml.get("type") == "error":
             pass  # ejabberd bounces our own body back, as if the absent recipient had sent it
@@ -88,6 +90,11 @@ class Messenger:
             self.initiator.receive(envelope)
         elif envelope.body or envelope.performative:  # chat clients also send typing notices
             self.responder.queue.put_nowait(envelope)
+
+    def _is_for_the_link(self, xml: Element) -> bool:
+        """slixmpp quotes an unknown query in its answer, so it hears only from the server."""
+        me, sender = self.agent.client.boundjid, xml.get("from", "")
+        return xml.tag != "{jabber:client}presence" and sender in ("", me.domain, me.bare)
 
 
 def _is_notification(envelope: Envelope) -> bool:

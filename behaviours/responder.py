@@ -5,7 +5,6 @@ Whatever a request holds, it gets exactly one final reply, and this behaviour go
 
 import asyncio
 import time
-from collections import Counter
 from collections.abc import Awaitable, Callable, Hashable
 from dataclasses import dataclass, field
 from typing import TYPE_CHECKING, Any, TypeVar
@@ -29,7 +28,7 @@ Q = TypeVar("Q", bound=Request[Any])
 MAX_RUNNING = 1024
 MAX_REQUEST = 256 * 1024  # characters in a body
 MAX_ERROR = 2000
-MAX_CHATTER = 100  # errors to one thread with no metadata between two sweeps; more is a loop
+MAX_CHATTER = 100  # errors in a row to what looks like an automatic answer; more is a loop
 
 
 @dataclass(slots=True)
@@ -56,6 +55,15 @@ class Call:
             self.responder.agree(self)
 
 
+@dataclass(slots=True)
+class _Chatter:
+    """One sender's unreadable messages on one thread."""
+
+    body: int  # a hash of the last
+    count: int = 0
+    idle: bool = False
+
+
 class Responder(Behaviour):
     def __init__(self, messenger: "Messenger") -> None:
         super().__init__()
@@ -63,7 +71,7 @@ class Responder(Behaviour):
         self._handlers: dict[str, tuple[type[Request[Any]], Any]] = {}
         self._calls: dict[Hashable, Call] = {}
         self._ledger: Ledger[Envelope] = Ledger()
-        self._chatter: Counter[tuple[str, str]] = Counter()
+        self._chatter: dict[tuple[str, str], _Chatter] = {}
 
     def serve(self, kind: type[Q], handler: Callable[[Q, Call], Awaitable[Any]]) -> None:
         self._handlers[kind.action()] = kind, handler
@@ -94,7 +102,9 @@ class Responder(Behaviour):
         self._messenger.send(reply)
 
     def sweep(self) -> None:
-        self._chatter.clear()
+        self._chatter = {key: each for key, each in self._chatter.items() if not each.idle}
+        for each in self._chatter.values():
+            each.idle = True
         for key in self._ledger.sweep(time.monotonic()):
             if task := self._calls[key].task:
                 task.cancel()
@@ -130,6 +140,7 @@ class Responder(Behaviour):
         try:
             request = await self._read(call)
             keep = not request.repeatable
+            self._chatter.pop((call.sender, call.envelope.thread), None)
             answer = await self._handlers[call.action][1](request, call)
             reply = call.envelope.reply(request.answer, self._write(call, request, answer))
         except asyncio.CancelledError:
@@ -193,11 +204,19 @@ class Responder(Behaviour):
 
     def _is_chatter(self, call: Call) -> bool:
         """Whether to stay silent, because the sender seems to answer each of our errors."""
-        if call.envelope.performative or call.action:
+        envelope = call.envelope
+        if call.action:
             return False
-        key = call.sender, call.envelope.thread[:MAX_FIELD]
-        self._chatter[key] += 1
-        return call.envelope.body.startswith('{"error"') or self._chatter[key] > MAX_CHATTER
+        if not envelope.performative and envelope.body.startswith('{"error"'):
+            return True
+        # With a performative, only the same words over and over count as a loop.
+        key = call.sender, envelope.thread[:MAX_FIELD]
+        body = hash(envelope.body) if envelope.performative else 0
+        if key not in self._chatter or self._chatter[key].body != body:
+            self._chatter[key] = _Chatter(body)
+        chatter = self._chatter[key]
+        chatter.count, chatter.idle = chatter.count + 1, False
+        return chatter.count > MAX_CHATTER
 
     def _record(self, call: Call, envelope: Envelope) -> None:
         self._messenger.sniffer.record(
@@ -208,8 +227,11 @@ class Responder(Behaviour):
 def _preamble(envelope: Envelope) -> Preamble:
     if len(envelope.body) > MAX_REQUEST:
         raise errors.TooLarge(f"a request is limited to {MAX_REQUEST // 1024} KiB; send fewer rows")
-    if len(envelope.thread) > MAX_FIELD:
-        raise errors.TooLarge(f"a thread is limited to {MAX_FIELD} characters")
+    for name in ("thread", "conversation", "reply_with", "ontology", "protocol"):
+        text = getattr(envelope, name)
+        # A reply repeats these, and has to fit in a stanza with them.
+        if len(text) > MAX_FIELD // 8 and content.wire_size(text.encode()) > MAX_FIELD:
+            raise errors.TooLarge(f"the {name.replace('_', '-')} is limited to {MAX_FIELD} bytes")
     return content.decode(envelope.body, Preamble)
 
 

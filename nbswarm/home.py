@@ -72,9 +72,10 @@ class Home:
             write_private(self._ports, msgspec.json.encode(self._read_ports() | {service: port}))
 
     def _read_ports(self) -> dict[str, int]:
-        if not self._ports.exists():
-            return {}
-        return msgspec.json.decode(self._ports.read_bytes(), type=dict[str, int])
+        try:
+            return msgspec.json.decode(self._ports.read_bytes(), type=dict[str, int])
+        except (FileNotFoundError, msgspec.DecodeError):
+            return {}  # ports can be chosen again
 
 
 def private_folder(path: Path) -> Path:

@@ -1,6 +1,8 @@
 """Settings, from a TOML file, then the environment, then flags. See config/nbswarm.toml."""
 
+import codecs
 import os
+import re
 import tomllib
 from pathlib import Path
 from typing import Annotated, Any
@@ -26,7 +28,8 @@ class Settings(Struct, frozen=True, kw_only=True, forbid_unknown_fields=True):
     coordinator: Jid | None = None
     host: str | None = None
     port: Port | None = None
-    fallbacks: list[Annotated[str, Meta(pattern=r"^.+:\d{1,5}$")]] = []
+    fallbacks: list[str] = []
+    public_address: str | None = None
     ca_file: str | None = None
     jid: Jid | None = None
     password: str | None = None
@@ -39,6 +42,17 @@ class Settings(Struct, frozen=True, kw_only=True, forbid_unknown_fields=True):
     http_url: str | None = None
     dask: str | None = None
     train: Options = Options()
+
+    def __post_init__(self) -> None:
+        for address in filter(None, [*self.fallbacks, self.public_address]):
+            split_address(address)
+
+
+def split_address(address: str) -> tuple[str, int]:
+    host, _, port = address.strip().rpartition(":")
+    if not (host and port.isascii() and port.isdigit() and 0 < int(port) < 65536):
+        raise BadInput(f"{address!r} is not HOST:PORT")
+    return host.strip("[]"), int(port)
 
 
 def load_settings(home: Home, file: str | Path | None = None, **flags: Any) -> Settings:
@@ -53,8 +67,12 @@ def load_settings(home: Home, file: str | Path | None = None, **flags: Any) -> S
 
 def _from_file(path: Path) -> dict[str, Any]:
     try:
-        # Notepad and PowerShell put a byte-order mark first.
-        values = tomllib.loads(path.read_text(encoding="utf-8-sig"))
+        # Notepad puts a byte-order mark first, and PowerShell's `>` writes UTF-16.
+        saved = path.read_bytes()
+        wide = saved.startswith((codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE))
+        values = tomllib.loads(
+            re.sub("\r\n?", "\n", saved.decode("utf-16" if wide else "utf-8-sig"))
+        )
     except (OSError, ValueError) as error:
         raise BadInput(f"can't read the settings in {path}: {error}") from None
     _checked(values, str(path))

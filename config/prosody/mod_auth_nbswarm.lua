@@ -26,9 +26,10 @@ function provider.user_exists(name)
 	return accounts()[name] ~= nil
 end
 
-function provider.get_sasl_handler()
+function provider.get_sasl_handler(session)
 	return new_sasl(module.host, {
 		plain_test = function(_, name, password)
+			session.nbswarm_sha256 = hashes.sha256(password, true)
 			return provider.test_password(name, password), true
 		end,
 	})
@@ -36,13 +37,15 @@ end
 
 module:provides("auth", provider)
 
--- A removed account's sessions end too.
-module:add_timer(2, function()
+-- A removed account's sessions end too, even if a new account has taken its name.
+module:add_timer(1, function()
 	local known = accounts()
 	for name, user in pairs(prosody.hosts[module.host].sessions) do
-		if not known[name] then
-			for _, session in pairs(user.sessions) do session:close("not-authorized") end
+		for _, session in pairs(user.sessions) do
+			if not known[name] or known[name].sha256 ~= session.nbswarm_sha256 then
+				session:close("not-authorized")
+			end
 		end
 	end
-	return 2
+	return 1
 end)

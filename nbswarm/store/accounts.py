@@ -6,11 +6,12 @@ import re
 import secrets
 from collections.abc import Iterator
 from contextlib import contextmanager
+from pathlib import Path
 
 import msgspec
 from msgspec import Struct
 
-from nbswarm.errors import BadInput, not_found
+from nbswarm.errors import BadInput, SwarmError, not_found
 from nbswarm.home import DOMAIN, Home, check_format, stamp, write_private
 from nbswarm.roles import SERVICES, Role
 from nbswarm.settings import Settings
@@ -26,8 +27,11 @@ class Account(Struct, frozen=True):
     sha256: str  # passwords are 192 random bits, so a slow hash would add nothing
 
 
-class _File(Struct):
+class _Header(Struct):
     format: int
+
+
+class _File(_Header):
     accounts: dict[str, Account]
 
 
@@ -41,9 +45,7 @@ class Accounts:
         """The accounts by name, as the file has them now."""
         path = self._home.accounts
         if (now := stamp(path)) != self._stamp:
-            stored = msgspec.json.decode(path.read_bytes()) if now else {"format": FORMAT}
-            check_format(path, stored["format"], FORMAT)
-            self._accounts = msgspec.convert(stored, _File).accounts if now else {}
+            self._accounts = _read(path) if now else {}
             self._stamp = now
         return self._accounts
 
@@ -113,6 +115,15 @@ def on_foreign_server(settings: Settings) -> bool:
         return False
     named = settings.agents or settings.accounts
     return bool(named) or not settings.coordinator.endswith(f"@{DOMAIN}")
+
+
+def _read(path: Path) -> dict[str, Account]:
+    saved = path.read_bytes()
+    try:
+        check_format(path, msgspec.json.decode(saved, type=_Header).format, FORMAT)
+        return msgspec.json.decode(saved, type=_File).accounts
+    except ValueError as error:
+        raise SwarmError(f"the accounts file {path} is damaged: {error}") from None
 
 
 def _digest(password: str) -> str:

@@ -5,7 +5,7 @@ from msgspec import Struct
 from nbswarm.errors import BadInput
 from nbswarm.home import DOMAIN, Home
 from nbswarm.roles import Role
-from nbswarm.settings import Settings
+from nbswarm.settings import Settings, split_address
 
 STANDARD_PORT = 5222
 
@@ -28,9 +28,7 @@ def login_for(role: Role, home: Home, settings: Settings, own_port: int | None =
     account = "client" if role == "user" else role
     if settings.coordinator:
         servers = [(settings.host or domain, settings.port or STANDARD_PORT)]
-        for address in settings.fallbacks:
-            host, _, port = address.rpartition(":")
-            servers.append((host, int(port)))
+        servers += map(split_address, filter(None, settings.fallbacks))
         ca_file = settings.ca_file
         if given := settings.agents.get(role):
             return Login(given.jid, given.password, servers, ca_file, coordinator)

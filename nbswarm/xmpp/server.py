@@ -38,6 +38,7 @@ from nbswarm.xmpp.stanza import MESSAGE, escape, serialise
 log = logging.getLogger(__name__)
 
 MAX_STANZA = 16 * 2**20  # far above the agents' limit, so that they can answer "too large"
+ACCOUNT_SECONDS = 1.0  # how long a removed account may go on listening
 MAX_BACKLOG = 64 * 2**20  # for a client that has stopped reading
 _SASL = "urn:ietf:params:xml:ns:xmpp-sasl"
 _BIND = "urn:ietf:params:xml:ns:xmpp-bind"
@@ -60,11 +61,11 @@ class Connection(XMLProtocol):
         self._peer = transport.get_extra_info("peername")
         self._connection_manager.connection(self._peer, transport)
         self._handler = XMLParser(transport, self, Negotiator, lambda _: Router(self))
-        self._xml_parser: Any = sax.make_parser()
-        self._xml_parser.setFeature(sax.handler.feature_namespaces, True)
-        self._xml_parser.setContentHandler(self._handler)
-        self._xml_parser.feed(b"")
-        expat = self._xml_parser._parser
+        parser: Any = sax.make_parser()
+        parser.setFeature(sax.handler.feature_namespaces, True)
+        parser.setContentHandler(self._handler)
+        parser.feed(b"")
+        self._xml_parser, expat = parser, parser._parser
         # pyjabber joins pieces of text in quadratic time, and expat 2.6 holds back stanza ends.
         expat.buffer_text, expat.buffer_size = True, 2**18
         if hasattr(expat, "SetReparseDeferralEnabled"):
@@ -98,10 +99,16 @@ class Connection(XMLProtocol):
         known[:] = [entry for entry in known if entry[0] != self.jid.resource]
 
     def deliver(self, data: bytes) -> None:
-        if self._transport.get_write_buffer_size() > MAX_BACKLOG:
+        # Drop and don't disconnect, or whoever floods an agent could knock it off the server.
+        transport = self._transport
+        if not transport.is_closing() and transport.get_write_buffer_size() <= MAX_BACKLOG:
+            transport.write(data)
+
+    def check_account(self) -> bool:
+        """Whether the account is still the one that logged in. If not, the session ends."""
+        if not (same := self.accounts.all().get(self.jid.user) == self.account):
             self._transport.abort()
-        elif not self._transport.is_closing():
-            self._transport.write(data)
+        return same
 
 
 class Negotiator(StreamNegotiator):
@@ -150,8 +157,7 @@ class Router(StanzaHandler):
     async def feed(self, element: Element) -> None:
         connection = self._connection
         connection.unparsed = 0
-        if connection.accounts.all().get(connection.jid.user) != connection.account:
-            connection.transport.abort()  # the account has been removed
+        if not connection.check_account():
             return
         element.set("from", self._sender)
         try:
@@ -195,6 +201,13 @@ def _iq(kind: str, request: Element, payload: str) -> bytes:
     )
 
 
+def _check_accounts() -> None:
+    asyncio.get_running_loop().call_later(ACCOUNT_SECONDS, _check_accounts)
+    for resources in _sessions.values():
+        for session in list(resources.values()):
+            session.check_account()
+
+
 async def listen(home: Home, port: int) -> asyncio.Server:
     """Serve on 127.0.0.1. pyjabber's state is global, so a process can do this once."""
     logger.remove()
@@ -215,6 +228,7 @@ async def listen(home: Home, port: int) -> asyncio.Server:
     HTTPFieldUpload(None)  # a singleton that every session looks up; no request reaches it
     await DB.setup_database()
     accounts = Accounts(home)
+    _check_accounts()
     return await asyncio.get_running_loop().create_server(
         lambda: Connection(accounts), "127.0.0.1", port, family=socket.AF_INET
     )

@@ -3,6 +3,7 @@
 Stanzas are written as strings: slixmpp builds forms slowly, and escapes one character at a time.
 """
 
+import re
 from xml.etree.ElementTree import Element
 
 from nbswarm.acl.envelope import Envelope
@@ -13,6 +14,8 @@ MAX_DEPTH = 32
 _FORM, _TITLE = "{jabber:x:data}x", "{jabber:x:data}title"
 _VALUE = "{jabber:x:data}value"
 _SPADE = "spade:x:metadata"
+_XML = "http://www.w3.org/XML/1998/namespace"
+_ADDRESS = re.compile(r"[^\x00-\x1f\ud800-\udfff\ufffe\uffff]{1,3071}")
 _FIELDS = {
     "performative": "performative",
     "_thread_node": "thread",
@@ -34,6 +37,11 @@ def escape(text: str) -> str:
 
 def _quote(text: str) -> str:
     return escape(text).replace("'", "&apos;")
+
+
+def can_address(jid: str) -> bool:
+    """Whether a stanza can go to this address. A server disconnects whoever writes bad XML."""
+    return _ADDRESS.fullmatch(jid) is not None
 
 
 def write(envelope: Envelope) -> bytes:
@@ -65,18 +73,24 @@ def read(message: Element) -> Envelope:
             for field in child:
                 if name := _FIELDS.get(field.get("var", "")):
                     setattr(envelope, name, field.findtext(_VALUE) or "")
+    envelope.performative = envelope.performative.lower()  # JADE writes capitals
     return envelope
 
 
 def serialise(element: Element, outer: str = "jabber:client", depth: int = 0) -> str:
-    """A parsed stanza as text again, without whatever is nested absurdly deep."""
+    """A parsed stanza as text again, without whatever is nested absurdly deep, or is in a
+    namespace at which ElementTree, and so a plain SPADE agent, would stop reading."""
     namespace, _, name = element.tag.lstrip("{").rpartition("}")
+    if "}" in namespace or namespace == _XML:
+        return ""
     parts = ["<", name]
     if namespace != outer:
         parts.append(f" xmlns='{_quote(namespace)}'")
     for number, (key, value) in enumerate(element.items()):
         space, _, local = key.lstrip("{").rpartition("}")
-        if space == "http://www.w3.org/XML/1998/namespace":
+        if "}" in space:
+            continue
+        if space == _XML:
             local = f"xml:{local}"
         elif space:
             local = f"xmlns:n{number}='{_quote(space)}' n{number}:{local}"
