@@ -52,7 +52,9 @@ async def evaluate(
 
         given = {key: run.options[key] for key in run.options.keys() & Options.__struct_fields__}
         chosen = client.options(given)[0]
-        sweeping = bool(report) and not (alphas or chosen.tune or chosen.tree)
+        # Private sites release nothing more for the sake of a picture.
+        fixed = alphas or chosen.tune or chosen.tree or run.options.get("federated")
+        sweeping = bool(report) and not fixed
         with client.conversation() as conversation:
             result = await client.evaluate(
                 source,

@@ -123,7 +123,7 @@ def find(name: str, others: tuple[str, ...] = ()) -> Scenario:
     """One of the course's scenarios, or else a file. `others` are more names to suggest."""
     if name in COURSE:
         return load(FOLDER / f"{name}.toml")
-    if Path(name).is_file():
+    if os.path.isfile(name):  # noqa: PTH113
         return load(Path(name))
     if set(name) & set("./\\"):
         raise BadInput(f"there is no file {name}")

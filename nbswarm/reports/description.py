@@ -21,7 +21,7 @@ from nbswarm.reports.document import (
 )
 
 MAX_CLASSES = 6
-MAX_COLUMNS = 12
+MAX_COLUMNS = 15
 MAX_PRIORS = 30
 _POOLED = ("multinomial", "complement")  # such columns are the outcomes of one distribution
 

@@ -57,7 +57,8 @@ def verdict(worked: Explanation) -> Text:
 
 def _name(term: Term) -> str:
     times = f", {term.count} times" if term.count > 1 else ""
-    return f"{short(term.column, 28)} = {short(term.value, 28)}{times}"
+    column = "column " * term.column.isdigit() + short(term.column, 28)  # "× 2 = 5" would mislead
+    return f"{column} = {short(term.value, 28)}{times}"
 
 
 def _rivals(worked: Explanation) -> tuple[int, int]:

@@ -18,6 +18,7 @@ if TYPE_CHECKING:
 MAX_CURVES = 6
 MAX_GRID_CLASSES = 200
 GRID_SIDE = 60
+_CURVES = {"gaussian": "bell curve", "kernel": "kernel density", "poisson": "Poisson distribution"}
 
 
 def model_blocks(model: Model, about: Description, *, whole: bool = False) -> list[Block]:
@@ -29,7 +30,7 @@ def model_blocks(model: Model, about: Description, *, whole: bool = False) -> li
 def curve_figures(model: Model, about: Description) -> list[Figure]:
     return [
         Figure(
-            f"{short(column.name)} in each class ({column.kind}).",
+            f"The {_CURVES.get(column.kind, 'curve')} of {short(column.name)} in each class.",
             partial(_draw_curves, model=model, column=column, classes=main_classes(about)),
             (3.7, 2.3),
         )

@@ -138,7 +138,7 @@ def test_a_large_model_says_what_is_left_out():
     notes = [block.text for block in description_blocks(about) if isinstance(block, Text)]
     assert notes == [
         "Shown: the 6 commonest of 10 classes.",
-        "Shown: the 12 most telling of 30 columns.",
+        "Shown: the 15 most telling of 30 columns.",
     ]
     whole = description_blocks(about, whole=True)[-1]
     assert isinstance(whole, Table)
