@@ -29,7 +29,9 @@ async def serving(agent: Gateway, client: Client, listener: socket.socket) -> As
     # aiohttp logs a malformed request's own lines, which may hold the token or a user's row.
     logging.getLogger("aiohttp.server").setLevel(logging.CRITICAL)
     # A caller who hangs up cancels their job, as Ctrl-C does on the command line.
-    runner = web.AppRunner(app, access_log=None, handler_cancellation=True, shutdown_timeout=0.5)
+    runner = web.AppRunner(
+        app, access_log=None, auto_decompress=False, handler_cancellation=True, shutdown_timeout=0.5
+    )
     await runner.setup()
     try:
         await web.SockSite(runner, listener, backlog=1024).start()

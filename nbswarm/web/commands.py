@@ -11,10 +11,12 @@ import tempfile
 from collections.abc import Awaitable, Callable
 from functools import partial
 from pathlib import Path
+from typing import Any
 
 import msgspec
-from aiohttp import web
+from aiohttp import hdrs, web
 
+from nbcore import Options
 from nbswarm.acl import actions
 from nbswarm.acl.content import Progress, decode
 from nbswarm.agents.gateway import Gateway
@@ -93,6 +95,8 @@ class Commands:
 
     async def _upload(self, request: web.Request) -> web.StreamResponse:
         """The body is the file itself, so the form's other fields come in the query."""
+        if hdrs.CONTENT_ENCODING in request.headers:
+            raise BadInput("send a file as it is, with no Content-Encoding; it may be a .gz file")
         form = Form(request.query)
         file = form["file"].replace("\\", "/").rpartition("/")[2][-200:]
         name = form.get("name", "").strip() or _ENDING.sub("", file).replace("@", "-").strip(" ~")
@@ -119,40 +123,52 @@ class Commands:
         finally:
             streams.withdraw(stream.id)
 
-    async def _train(self, form: Form, progress: OnProgress) -> str:
+    def _job(self, form: Form) -> dict[str, Any]:
+        """The fields that a training and an evaluation share."""
         options, read = self._client.options(forms.all_options(form))
-        request = actions.Train(
-            source=form["source"],
-            target=form.get("target", "").strip() or None,
-            name=form.get("name", "").strip() or None,
-            options=options,
-            read=read,
-            id=secrets.token_hex(16),
-        )
+        federation = forms.federation_of(form)
+        at_sites = form.get("site_source", "").strip()
+        if at_sites and not federation.federated:
+            raise BadInput("a data set at the sites needs Federated set to yes")
+        return {
+            "source": at_sites or form["source"],
+            "target": form.get("target", "").strip() or None,
+            "options": options,
+            "read": read,
+            "federation": federation,
+        }
+
+    async def _train(self, form: Form, progress: OnProgress) -> str:
+        name = form.get("name", "").strip() or None
+        request = actions.Train(**self._job(form), name=name, id=secrets.token_hex(16))
         return await render("trained", about=await self._client.ask(request, progress))
 
     async def _update(self, form: Form, progress: OnProgress) -> str:
         if not (model := form.get("name", "").strip()):
             raise BadInput("give the name of the model that is to learn these rows")
-        _, read = self._client.options(forms.all_options(form))
+        job = self._job(form)
+        if forms.options_of(form, Options) or form.get("target") or job["federation"].federated:
+            raise BadInput(
+                "rows are added under the model's own target and options, and from the data "
+                "server: clear those fields, or train again"
+            )
         request = actions.Update(
-            model=model, source=form["source"], read=read, id=secrets.token_hex(16)
+            model=model, source=job["source"], read=job["read"], id=secrets.token_hex(16)
         )
         return await render("trained", about=await self._client.ask(request, progress))
 
     async def _evaluate(self, form: Form, progress: OnProgress) -> str:
-        options, read = self._client.options(forms.all_options(form))
-        target = form.get("target", "").strip() or None
-        request = actions.Evaluate(source=form["source"], target=target, options=options, read=read)
-        return await render("evaluated", evaluated=await self._client.ask(request, progress))
+        request = actions.Evaluate(**self._job(form))
+        evaluated = await self._client.ask(request, progress)
+        return await render("evaluated", request=request, evaluated=evaluated)
 
     async def _predict(self, form: Form, _: OnProgress) -> str:
         shelf = self._agent.shelf
         held, head = await shelf.get(form["model"])
-        row = forms.row_of(form, list(held.about.columns))
-        scores = await shelf.score(held, head, [row], sum(map(len, form.values())), True)
+        size = sum(map(len, form.values()))
+        scores = await shelf.score(held, head, [forms.row_of(form)], size, True)
         self._metrics.predicted(held.about.model, 1)
-        return await render("predicted", about=held.about, scores=scores)
+        return await render("predicted", scores=scores)
 
     async def _roll_back(self, form: Form, _: OnProgress) -> str:
         about = await self._client.rollback(form["model"])

@@ -11,11 +11,13 @@ from msgspec import Struct
 import nbcore
 from nbswarm.acl import actions
 from nbswarm.acl.content import Preamble, Request, decode
+from nbswarm.acl.federation import FederationOptions
 from nbswarm.errors import BadInput, Forbidden, not_found
 from nbswarm.tables.names import quoted
 from nbswarm.tables.options import ReadOptions
 
 MAX_CHOICES = 100
+_COLUMN = "column:"  # before a column's name, which could otherwise be that of another field
 
 # The gateway's account may do more than a user's, so the dummy agent sends only these.
 USER_ACTIONS: dict[str, type[Request[Any]]] = {
@@ -32,6 +34,9 @@ class Field(Struct):
     blank: str = ""  # what leaving it empty means
     choices: dict[str, str] = {}  # labels by value
     widget: Literal["line", "lines", "select"] = "line"
+
+
+SITE_SOURCE = Field("site_source", "Data set at the sites", blank="the one chosen above")
 
 
 def option_fields(defaults: Struct) -> list[Field]:
@@ -72,6 +77,13 @@ def all_options(form: Mapping[str, str]) -> dict[str, Any]:
     return options_of(form, nbcore.Options) | options_of(form, ReadOptions)
 
 
+def federation_of(form: Mapping[str, str]) -> FederationOptions:
+    try:
+        return msgspec.convert(options_of(form, FederationOptions), FederationOptions)
+    except msgspec.ValidationError as error:
+        raise BadInput(f"bad federated option: {error}") from None
+
+
 def _option(name: str, kind: Any, text: str) -> Any:
     lines = [line.strip() for line in text.splitlines() if line.strip()]
     if kind == str | None or get_origin(kind) is Literal:
@@ -90,11 +102,9 @@ def _option(name: str, kind: Any, text: str) -> Any:
 
 
 def column_fields(model: nbcore.Model) -> list[Field]:
-    """Named by position, since a column's own name could be anything."""
-    places = {name: place for place, name in enumerate(model.schema.kinds)}
     fields = []
     for column in model.describe(MAX_CHOICES).columns:
-        field = Field(f"column{places[column.name]}", column.name, column.kind, "unknown")
+        field = Field(_COLUMN + column.name, column.name, column.kind, "(not known)")
         if column.kind == "categorical":
             field.choices = {value: value for value in sorted(v.value for v in column.values)}
             field.widget = "select" if column.distinct <= MAX_CHOICES else "line"
@@ -103,13 +113,17 @@ def column_fields(model: nbcore.Model) -> list[Field]:
         elif column.kind == "text":
             field.widget = "lines"
         elif means := [mean for mean in column.means or () if mean == mean]:
-            field.hint += f"; class means from {min(means):.4g} to {max(means):.4g}"
+            field.hint += f"; means {min(means):.4g} to {max(means):.4g}"
         fields.append(field)
     return fields
 
 
-def row_of(form: Mapping[str, str], columns: list[str]) -> dict[str, str | None]:
-    return {name: form.get(f"column{at}", "").strip() or None for at, name in enumerate(columns)}
+def row_of(form: Mapping[str, str]) -> dict[str, str | None]:
+    return {
+        name.removeprefix(_COLUMN): text.strip() or None
+        for name, text in form.items()
+        if name.startswith(_COLUMN)
+    }
 
 
 def examples() -> dict[str, str]:

@@ -3,7 +3,9 @@
 import hmac
 import secrets
 import time
+import zlib
 from collections.abc import AsyncIterator, Callable
+from contextlib import suppress
 from typing import Any
 from urllib.parse import urlsplit
 
@@ -16,6 +18,7 @@ from nbcore import InputError
 from nbswarm import errors
 from nbswarm.behaviours.base import log_fault
 from nbswarm.home import Home, write_private
+from nbswarm.threads import in_thread
 
 MAX_BODY = 64 * 2**20  # of any request but an upload, once decompressed
 OPEN_PATHS = frozenset({"/v2/health/live", "/v2/health/ready"})
@@ -95,7 +98,7 @@ def as_swarm_error(raised: Exception) -> errors.SwarmError:
     if isinstance(raised, InputError):
         return errors.BadInput(str(raised))
     if isinstance(raised, web.RequestPayloadError | HttpProcessingError):
-        return errors.BadInput("the body is cut short, or does not match its Content-Encoding")
+        return errors.BadInput("the body is cut short, or its chunks are damaged")
     if isinstance(raised, OSError):
         return errors.SwarmError(f"the request failed: {raised.strerror or raised}")
     log_fault(raised)
@@ -113,16 +116,33 @@ def as_json(content: Any, status: int = 200) -> web.Response:
 
 async def blocks(request: web.Request, limit: int) -> AsyncIterator[bytes]:
     """The body. One that declares too large a size is refused before any of it is read."""
+    if (request.content_length or 0) > limit:
+        raise _too_large(limit)
     size = 0
-    if (request.content_length or 0) <= limit:
-        while block := await request.content.readany():
-            if (size := size + len(block)) > limit:
-                break
-            yield block
-        else:
-            return
-    raise errors.TooLarge(f"the body is over the limit of {limit >> 20:,} MiB")
+    while block := await request.content.readany():
+        if (size := size + len(block)) > limit:
+            raise _too_large(limit)
+        yield block
 
 
 async def whole_body(request: web.Request) -> bytes:
-    return b"".join([block async for block in blocks(request, MAX_BODY)])
+    body = b"".join([block async for block in blocks(request, MAX_BODY)])
+    coding = request.headers.get(hdrs.CONTENT_ENCODING, "identity").lower()
+    return body if coding == "identity" else await in_thread(_inflated, body, coding)
+
+
+def _inflated(body: bytes, coding: str) -> bytes:
+    """Not left to aiohttp, which never answers a request whose deflate stream is cut short."""
+    if coding not in ("gzip", "deflate"):
+        raise errors.BadInput(f"the Content-Encoding must be gzip or deflate, not {coding[:40]!r}")
+    inflater = zlib.decompressobj(32 + zlib.MAX_WBITS)  # takes either header
+    with suppress(zlib.error):
+        if len(whole := inflater.decompress(body, MAX_BODY + 1)) > MAX_BODY:
+            raise _too_large(MAX_BODY)
+        if inflater.eof and not inflater.unused_data:
+            return whole
+    raise errors.BadInput(f"the body is not valid {coding} data")
+
+
+def _too_large(limit: int) -> errors.TooLarge:
+    return errors.TooLarge(f"the body is over the limit of {limit >> 20:,} MiB")

@@ -1,7 +1,7 @@
 """The REST routes of the Open Inference Protocol v2."""
 
 from contextlib import suppress
-from importlib.metadata import version
+from importlib.metadata import PackageNotFoundError, version
 from typing import Any
 
 import msgspec
@@ -56,8 +56,10 @@ class Inference:
         return routes
 
     async def _server(self, _: web.Request) -> web.Response:
-        about = {"name": "nbswarm", "version": version("nbswarm")}
-        return as_json(about | {"extensions": ["binary_tensor_data"]})
+        about = {"name": "nbswarm", "version": "unknown", "extensions": ["binary_tensor_data"]}
+        with suppress(PackageNotFoundError):  # run from a checkout
+            about["version"] = version("nbswarm")
+        return as_json(about)
 
     async def _health(self, _: web.Request) -> web.Response:
         """The gateway serves only once it has subscribed, and then from the models that it holds,

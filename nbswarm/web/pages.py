@@ -6,6 +6,7 @@ from urllib.parse import quote
 import msgspec
 from aiohttp import web
 
+from nbswarm.acl.federation import FederationOptions
 from nbswarm.acl.records import Version
 from nbswarm.agents.gateway import Gateway
 from nbswarm.client.api import Client
@@ -57,6 +58,7 @@ class Pages:
             chosen=request.query.get("source"),
             model_options=forms.option_fields(self._client.settings.train),
             read_options=forms.option_fields(ReadOptions()),
+            site_options=[forms.SITE_SOURCE, *forms.option_fields(FederationOptions())],
         )
 
     async def _models(self, request: web.Request) -> web.Response:

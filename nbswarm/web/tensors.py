@@ -17,7 +17,8 @@ from nbswarm.tables.limits import MAX_COLUMNS
 from nbswarm.tables.names import counted, quoted
 
 JSON_LENGTH = "Inference-Header-Content-Length"  # when binary tensors follow the JSON
-MAX_VALUES = 2**22  # in all of a request's inputs, and in its probabilities
+MAX_VALUES = 2**24  # in all of a request's inputs
+MAX_PROBABILITIES = 2**23
 
 DTYPES: dict[str, np.dtype[Any]] = {
     "BOOL": np.dtype("?"),
@@ -98,8 +99,8 @@ def read(body: bytes, json_length: str | None) -> tuple[Query, list[Array]]:
 
 
 def check_answer(rows: int, classes: int) -> None:
-    if rows * classes > MAX_VALUES:
-        raise TooLarge(f"send at most {MAX_VALUES // classes:,} rows at a time to this model")
+    if rows * classes > MAX_PROBABILITIES:
+        raise TooLarge(f"send this model at most {MAX_PROBABILITIES // classes:,} rows at a time")
 
 
 def as_bytes(values: Array | list[Any], datatype: str) -> bytes:
