@@ -17,7 +17,7 @@ x-after-init: &after-init
 x-swarm: &swarm
   NBSWARM_COORDINATOR: coordinator@localhost
   NBSWARM_HOST: prosody
-  NBSWARM_HEALTH_FILE: /tmp/healthy
+  NBSWARM_HEALTH_FILE: /run/health/alive
 
 x-pace: &pace
   interval: 5s
@@ -31,10 +31,11 @@ x-agent: &agent
   depends_on: *after-init
   environment: *swarm
   restart: unless-stopped
+  tmpfs: ["/run/health:mode=1777"] # empty at each start, so a killed agent's file can't pass
   healthcheck:
     <<: *pace
     # An agent touches this file while it is connected, and the coordinator lists it.
-    test: ["CMD-SHELL", "find /tmp/healthy -newermt '5 seconds ago' | grep -q ."]
+    test: ["CMD-SHELL", "find /run/health/alive -newermt '5 seconds ago' | grep -q ."]
 
 services:
   # Makes the CA, the certificate and a random password for each role, if they are missing.
@@ -117,7 +118,7 @@ services:
       NBSWARM_HTTP_URL: "http://127.0.0.1:${NBSWARM_HTTP_PORT:-8080}"
     ports: ["127.0.0.1:${NBSWARM_HTTP_PORT:-8080}:8080"]
     volumes:
-      - gateway:/var/lib/nbswarm
+      - token:/var/lib/nbswarm
       - ca:/var/lib/nbswarm/ca:ro
       - gateway-secret:/var/lib/nbswarm/secrets/gateway:ro
 
@@ -128,7 +129,9 @@ services:
     entrypoint: [nbswarm]
     command: [status]
     depends_on: *after-init
-    environment: *swarm
+    environment:
+      <<: *swarm
+      NBSWARM_HEALTH_FILE: ""
     working_dir: /data
     volumes:
       - ca:/var/lib/nbswarm/ca:ro
@@ -138,7 +141,7 @@ services:
 volumes:
   models:
   uploads:
-  gateway:
+  token:
   ca:
   tls:
   accounts:

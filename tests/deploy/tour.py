@@ -141,3 +141,6 @@ if __name__ == "__main__":
         except BaseException:
             subprocess.run(["docker", "compose", "logs", "--tail", "30"], timeout=60)
             raise
+        finally:
+            for replica in containers("classifier"):  # podman-compose's `down` knows of only one
+                docker("rm", "--force", replica)
