@@ -16,7 +16,7 @@ function keepToken(value) {
   else localStorage.removeItem("nbswarm-token");
 }
 
-const sentence = (text) => text.charAt(0).toUpperCase() + text.slice(1);
+const sentence = (text) => text.replace(/^[a-z](?=[a-z']*( |$))/, (first) => first.toUpperCase());
 
 function trouble(text) {
   if (byId("trouble").textContent !== text) byId("trouble").textContent = text;
