@@ -54,13 +54,13 @@ class Connection(XMLProtocol):
         self.accounts = accounts
         self.account: Account | None = None
         self.jid: Any = None
-        self.unparsed = 0
+        self.unfinished = 0  # bytes of the stanza that is arriving
 
     def connection_made(self, transport: asyncio.Transport) -> None:
         self._transport = transport
         self._peer = transport.get_extra_info("peername")
         self._connection_manager.connection(self._peer, transport)
-        self._handler = XMLParser(transport, self, Negotiator, lambda _: Router(self))
+        self._handler = Parser(transport, self, Negotiator, lambda _: Router(self))
         parser: Any = sax.make_parser()
         parser.setFeature(sax.handler.feature_namespaces, True)
         parser.setContentHandler(self._handler)
@@ -74,12 +74,12 @@ class Connection(XMLProtocol):
     def data_received(self, data: bytes) -> None:
         if self.jid is None or not self.jid.resource:
             data = _DECLARATION.sub(b"", data)  # aioxmpp repeats it at each stream restart
-        self.unparsed += len(data)
+        self.unfinished += len(data)
         try:
             self._xml_parser.feed(data)
         except Exception:  # pyjabber raises bare Exception at bad XML
             self._transport.abort()
-        if self.unparsed > MAX_STANZA:
+        if self.unfinished > MAX_STANZA:
             self._transport.abort()
 
     def connection_lost(self, _: Exception | None) -> None:
@@ -109,6 +109,13 @@ class Connection(XMLProtocol):
         if not (same := self.accounts.all().get(self.jid.user) == self.account):
             self._transport.abort()
         return same
+
+
+class Parser(XMLParser):
+    def endElementNS(self, name: Any, qname: Any) -> None:
+        super().endElementNS(name, qname)
+        if len(self._stack) <= 1:  # here and not in the router, which may be stanzas behind
+            self._protocol.unfinished = 0
 
 
 class Negotiator(StreamNegotiator):
@@ -156,7 +163,6 @@ class Router(StanzaHandler):
 
     async def feed(self, element: Element) -> None:
         connection = self._connection
-        connection.unparsed = 0
         if not connection.check_account():
             return
         element.set("from", self._sender)

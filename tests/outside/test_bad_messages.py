@@ -4,6 +4,7 @@ import base64
 import copy
 import json
 import random
+from contextlib import suppress
 
 import polars as pl
 import pytest
@@ -121,6 +122,13 @@ def test_a_flood_disconnects_nobody(outside, user):
     assert flooder.hears_nothing_more()
     slow.send("still here", user.jid)
     assert user.receive().body == "still here"
+
+
+def test_an_endless_stanza_disconnects_its_sender(outside):
+    client = outside.account()
+    with suppress(OSError):
+        client.write("<message><body>" + "x" * 17 * 2**20)
+    assert client.is_cut_off()
 
 
 def test_replies_errors_and_typing_notices_get_no_answer(user):
