@@ -40,9 +40,10 @@ class Library:
         self._stamp: object = None
         self._refreshing = asyncio.Lock()
         if lasting:
-            self._publisher = Publisher(messenger, registry.subscribers(), self._keep_subscribers)
+            earlier = registry.subscribers()
+            self._publisher = Publisher(messenger, earlier, self._keep_subscribers, self.refresh)
         else:
-            self._publisher = Publisher(messenger)
+            self._publisher = Publisher(messenger, refresh=self.refresh)
         messenger.agent.add_behaviour(Every(RENEW_SECONDS, self.refresh))
         messenger.serve(actions.Models, lambda *_: in_thread(registry.current))
         messenger.serve(actions.Versions, self._versions)

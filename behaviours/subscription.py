@@ -21,15 +21,17 @@ S = TypeVar("S")
 
 
 class Publisher:
-    """`remember` must store the subscribers, and `earlier` is what it stored before a restart."""
+    """`remember` must store the subscribers, and `earlier` is what it stored before a restart.
+    `refresh` publishes any change that is still unnoticed, before a subscriber is answered."""
 
     def __init__(
         self,
         messenger: Messenger,
         earlier: Iterable[str] = (),
         remember: Callable[[list[str]], Awaitable[None]] | None = None,
+        refresh: Callable[[], Awaitable[None]] | None = None,
     ) -> None:
-        self._messenger = messenger
+        self._messenger, self._refresh = messenger, refresh
         self._publication = Publication(earlier, time.monotonic())
         self._remember, self._remembered = remember, set(earlier)
         self._remembering = asyncio.Lock()
@@ -66,6 +68,8 @@ class Publisher:
             if self._remember and set(subscribers) != self._remembered:
                 await self._remember(subscribers)
                 self._remembered = set(subscribers)
+        if self._refresh:
+            await self._refresh()
         current = self._snapshot
         return current if request.seen < current.revision else Snapshot(current.revision, None)
 

@@ -168,7 +168,8 @@ def _newest(db: sqlite3.Connection, name: str) -> int:
 def _fetch(db: sqlite3.Connection, name: str, version: int | None) -> tuple[Version, bytes]:
     current = _current(db, name)
     wanted = current if version is None else version
-    if not 1 <= wanted <= (newest := _newest(db, name)):
+    newest = _newest(db, name)
+    if not 1 <= wanted <= newest:
         raise NotFound(f"{name!r} has no version {version}; it has versions 1 to {newest}")
     query = "SELECT about, file FROM versions WHERE name = ? AND version = ?"
     about, file = db.execute(query, [name, wanted]).fetchone()

@@ -72,7 +72,9 @@ class Link(ClientXMPP):
             if not self._outcome.done():
                 self._outcome.set_result(error)
 
-        def lost(_: object) -> None:
+        def lost(reason: object) -> None:
+            if isinstance(reason, ssl.SSLCertVerificationError):  # it can precede `untrusted`
+                untrusted(reason)
             self.online = False
             self._lost.set()
             settle(Unavailable(f"{self._server} closed the connection"))

@@ -15,7 +15,7 @@ from tests.outside.raw import ERRORS, predict
 
 ODD = [
     *(None, True, 0, -1, 2**63, 2**70, 1e308, -1e-320, [], {}, [[]], [{}], [None], {"": None}),
-    *("", " ", "iris", "iris@9", "@", "~", "../..", "\0\x01", "\ud800", "\ufffe", "]]><&'\""),
+    *("", " ", "iris", "iris@0", "@", "~", "../..", "\0\x01", "\ud800", "\ufffe", "]]><&'\""),
     *("é漢😀", "9" * 5000, [1, "a", [2], {"b": 3}], {"petal_length": [1]}, {"petal_length": {}}),
 ]
 # None of these changes a model, whatever is put in their fields.

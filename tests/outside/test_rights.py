@@ -7,7 +7,7 @@ import pytest
 from nbswarm.store.accounts import Accounts
 from tests.outside.conftest import Outside
 from tests.outside.raw import predict
-from tests.rig import SERVERS, until
+from tests.rig import SERVERS
 
 # Written out here, and not taken from the message types, so that a change of rights is seen.
 READ = {"predict", "describe", "models", "versions", "route"}
@@ -38,9 +38,6 @@ def as_role(outside, role):
 @pytest.mark.parametrize("role", ALLOWED)
 def test_a_role_may_do_only_its_own_job(outside, role):
     client, agents = as_role(outside, role), outside.agents()
-    # A classifier hears of a new account from the coordinator.
-    unknown = {"action": "?"}, agents["classifier"]["jid"]
-    until(lambda: client.ask(*unknown).outcome != "forbidden")
     for agent, actions in SERVED.items():
         # Rights come before content: whoever has them is told of the unknown field.
         outcomes = {

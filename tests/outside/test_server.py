@@ -58,7 +58,7 @@ def test_users_may_message_each_other(outside, user):
 async def test_our_client_verifies_the_server(outside, tmp_path):
     provision(other := Home(tmp_path))
     login = {"coordinator": "coordinator@localhost", "host": "127.0.0.1", "port": outside.port}
-    with pytest.raises(SwarmError, match="the XMPP server"):
+    with pytest.raises(SwarmError, match="can't verify"):
         async with outside.rig.connect(**login, ca_file=str(other.ca_file)):
             pass
     login |= {"jid": "client@localhost", "password": "wrong"}
