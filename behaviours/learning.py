@@ -35,7 +35,14 @@ class Learning:
 
     async def _learn(self, task: Learn, call: Call) -> Learned:
         def learn(batches: Batches) -> Learned:
-            return Learned(nbcore.learn(batches, task.schema, task.options).to_bytes())
+            adviser, options = nbcore.Adviser(task.schema, task.options), task.options
+            if options.tune or options.tree:  # these read the rows more than once
+                for batch in batches:
+                    adviser.add(batch)
+            else:
+                batches = adviser.watch(batches)
+            model = nbcore.learn(batches, task.schema, options)
+            return Learned(model.to_bytes(), model.remarks + adviser.notes())
 
         return await self._with_rows(task.feed, call, "learning", learn)
 

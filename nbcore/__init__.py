@@ -7,16 +7,26 @@ import importlib
 from typing import TYPE_CHECKING
 
 _EXPORTS = {
+    "advice": ["Adviser"],
     "errors": ["InputError", "NotFittedError"],
     "faces": ["BernoulliNB", "CategoricalNB", "ComplementNB", "GaussianNB", "MultinomialNB"],
     "folds": ["FOLD", "FoldDealer"],
     "inference": ["infer_schema"],
     "loading": ["from_bytes", "load"],
     "metrics": ["Tally", "tally"],
-    "model": ["Model", "NaiveBayes"],
+    "model": ["Model", "NBTree", "NaiveBayes"],
     "options": ["KINDS", "Options"],
     "profiles": ["Profile", "profile"],
-    "reports": ["ColumnDescription", "Description", "Evaluation", "Explanation", "Label", "Term"],
+    "reports": [
+        "Branch",
+        "Choice",
+        "ColumnDescription",
+        "Description",
+        "Evaluation",
+        "Explanation",
+        "Label",
+        "Term",
+    ],
     "schema": ["Column", "Schema"],
     "streaming": ["learn", "learn_more"],
     "validation": ["cross_validate"],
@@ -24,6 +34,7 @@ _EXPORTS = {
 }
 
 if TYPE_CHECKING:
+    from nbcore.advice import Adviser as Adviser
     from nbcore.errors import InputError as InputError
     from nbcore.errors import NotFittedError as NotFittedError
     from nbcore.faces import BernoulliNB as BernoulliNB
@@ -40,10 +51,13 @@ if TYPE_CHECKING:
     from nbcore.metrics import tally as tally
     from nbcore.model import Model as Model
     from nbcore.model import NaiveBayes as NaiveBayes
+    from nbcore.model import NBTree as NBTree
     from nbcore.options import KINDS as KINDS
     from nbcore.options import Options as Options
     from nbcore.profiles import Profile as Profile
     from nbcore.profiles import profile as profile
+    from nbcore.reports import Branch as Branch
+    from nbcore.reports import Choice as Choice
     from nbcore.reports import ColumnDescription as ColumnDescription
     from nbcore.reports import Description as Description
     from nbcore.reports import Evaluation as Evaluation

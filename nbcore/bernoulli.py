@@ -7,6 +7,7 @@ import numpy as np
 from nbcore.arrays import Array, Floats, Ints, Matrix, log, mapped, stored
 from nbcore.family import Likelihood, Smoothing, Stats, describe_outcomes, without_dead_ends
 from nbcore.linear import LinearLikelihood, SumFamily, remainder, split
+from nbcore.moments import canonical
 from nbcore.reports import ColumnDescription
 from nbcore.schema import Column
 from nbcore.sums import checked, refuse
@@ -27,6 +28,8 @@ class Bernoulli(SumFamily):
         self.threshold = threshold
 
     def read(self, block: Matrix, table: Table) -> tuple[Matrix, Matrix | None]:
+        if not isinstance(block, np.ndarray) and not block.has_canonical_format:
+            block = canonical(block)  # a cell that is stored twice is on or off by its sum
         block, missing = checked(block, table, self.places)
         threshold = self.threshold
         if threshold is not None:

@@ -37,14 +37,20 @@ class Categorical(LevelFamily):
         found = np.array([places.get(key, len(order)) for key in keys], np.intp)
         return [shown[key] for key in order], found
 
+    def coded(self, table: Table, column: int) -> tuple[list[Any], Ints]:
+        """A column's categories, and each row's place among them."""
+        place = self.places[column]
+        values, codes = distinct(table.column(place), table.name(place))
+        levels, found = self.unite(column, values)
+        return levels, found[codes]
+
     def summarise(self, table: Table, labels: Labels) -> Stats:
         levels, counts = [], []
-        for column, place in enumerate(self.places):
-            values, codes = distinct(table.column(place), table.name(place))
-            own, found = self.unite(column, values)
+        for column in range(len(self.places)):
+            own, codes = self.coded(table, column)
             self.check_size(column, len(own))
             levels.append(own)
-            counts.append(count_levels(found[codes], len(own), labels))
+            counts.append(count_levels(codes, len(own), labels))
         return Stats(np.hstack(counts)[None], levels)
 
     def likelihood(self, stats: Stats, totals: Floats, smoothing: Smoothing) -> Likelihood:

@@ -26,7 +26,7 @@ class Estimator(ABC):
     _predictor: Predictor | None = None
 
     @abstractmethod
-    def _start(self, table: Table) -> Table:
+    def _start(self, table: Table, labels: Labels) -> Table:
         """Forget all rows and fix the columns from a first table; returns it, matched to them."""
 
     @abstractmethod
@@ -87,7 +87,7 @@ class Estimator(ABC):
                     "while a minimum of 1 is required."
                 )
             table.categories = given.categories
-            table = model._start(table)
+            table = model._start(table, labels)
         known = model._summary
         model._adopt(known.merge(summarise(known.families, table, labels)))
         return model

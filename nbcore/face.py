@@ -42,7 +42,7 @@ class Face(Estimator):
         columns, labels = self._sample(n, seed)
         return np.column_stack(list(columns.values())), labels
 
-    def _start(self, table: Table) -> Table:
+    def _start(self, table: Table, labels: Labels) -> Table:
         # A frame made from a bare array has numbers for names, which mean no more than positions.
         names = None if table.names is None else list(table.names)
         numbered = names is None or names == [str(at) for at in range(table.width)]

@@ -12,10 +12,10 @@ from nbcore.codes import Codes
 from nbcore.complement import Complement
 from nbcore.errors import InputError, brief
 from nbcore.face import CountingFace, Face, amount, flag
+from nbcore.families import least_categories
 from nbcore.family import Family, Smoothing
 from nbcore.gaussian import Gaussian
 from nbcore.limits import MAX_COLUMNS, within
-from nbcore.model import least_categories
 from nbcore.multinomial import Multinomial
 from nbcore.options import Options
 from nbcore.predictor import Predictor

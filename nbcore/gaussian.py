@@ -35,8 +35,11 @@ class Gaussian(Family):
     layers = 4
     signed_layers = (1, 2)
 
+    def numbers(self, table: Table) -> Matrix:
+        return table.numbers(self.places)
+
     def summarise(self, table: Table, labels: Labels) -> Stats:
-        matrix = table.numbers(self.places)
+        matrix = self.numbers(table)
         moments = class_moments(matrix, labels, lambda block: checked(block, table, self.places))
         refuse_overflow(moments, table, self.places)
         return Stats(moments)
@@ -51,6 +54,7 @@ class Gaussian(Family):
 class GaussianLikelihood(CellLikelihood):
     """A class with no values in a column takes the column's overall mean and variance."""
 
+    family: Gaussian
     silence = "never varied in training"
 
     @np.errstate(over="ignore", invalid="ignore")
@@ -85,7 +89,7 @@ class GaussianLikelihood(CellLikelihood):
         return _Expansion(self, np.zeros_like(self.centre))  # any other centre fills in the zeros
 
     def score(self, table: Table) -> Floats:
-        block = table.numbers(self.family.places)
+        block = self.family.numbers(table)
         if isinstance(block, np.ndarray):
             expansion = self._dense
         else:
@@ -116,7 +120,7 @@ class GaussianLikelihood(CellLikelihood):
         return np.asarray(self.peaks[:, None, columns] - 0.5 * gaps * gaps)
 
     def cell_scores(self, table: Table) -> Floats:
-        block = dense(table.numbers(self.family.places))
+        block = dense(self.family.numbers(table))
         checked(block, table, self.family.places)
         return np.where(self.varies, self._densities(block, slice(None)), np.nan).transpose(1, 2, 0)
 

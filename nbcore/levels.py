@@ -31,7 +31,7 @@ class LevelFamily(Family):
     noun = "categories"
 
     def blank(self) -> Stats:
-        return Stats(np.zeros((1, 0, 0)), [[] for _ in self.places])
+        return Stats(np.zeros((self.layers, 0, 0)), [[] for _ in self.places])
 
     def width(self, levels: Sequence[list[Any]]) -> int:
         return sum(map(len, levels))

@@ -7,6 +7,7 @@ MAX_CLASSES = 10_000
 MAX_CATEGORIES = 1_000_000
 MAX_VOCABULARY = 5_000_000
 MAX_CELLS = 250_000_000
+MAX_TUNED = 200_000  # columns times classes
 
 
 def within(count: int, limit: int, what: str) -> None:

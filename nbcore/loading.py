@@ -8,11 +8,19 @@ from nbcore import storage
 from nbcore.errors import InputError
 from nbcore.estimator import Estimator
 from nbcore.faces import BernoulliNB, CategoricalNB, ComplementNB, GaussianNB, MultinomialNB
-from nbcore.model import Model, NaiveBayes
+from nbcore.model import Model, NaiveBayes, NBTree
 
 _ESTIMATORS: dict[str, type[Estimator]] = {
     kind.__name__: kind
-    for kind in (NaiveBayes, GaussianNB, MultinomialNB, ComplementNB, BernoulliNB, CategoricalNB)
+    for kind in (
+        NaiveBayes,
+        NBTree,
+        GaussianNB,
+        MultinomialNB,
+        ComplementNB,
+        BernoulliNB,
+        CategoricalNB,
+    )
 }
 
 

@@ -8,41 +8,29 @@ from typing import TYPE_CHECKING, Any, Self, TypeAlias
 import msgspec
 
 from nbcore.arrays import Array
-from nbcore.bernoulli import Bernoulli
-from nbcore.binned import Binned
-from nbcore.categorical import Categorical
-from nbcore.complement import Complement
-from nbcore.errors import InputError, brief, suggestion
+from nbcore.columns import distinct_array
+from nbcore.errors import InputError
 from nbcore.estimator import Estimator
-from nbcore.family import Family, Smoothing
-from nbcore.gaussian import Gaussian
+from nbcore.families import smoothing_of
+from nbcore.growing import grown
 from nbcore.inference import schema_of
 from nbcore.intake import Features
-from nbcore.kernel import Kernel
-from nbcore.multinomial import Multinomial
+from nbcore.labels import Labels
 from nbcore.options import Options
-from nbcore.poisson import Poisson
 from nbcore.predictor import Predictor
 from nbcore.priors import Prior
+from nbcore.reports import Description
+from nbcore.sampling import Sampler
 from nbcore.schema import Schema
 from nbcore.summary import Summary
 from nbcore.table import Table
-from nbcore.text import Text
+from nbcore.tree import TreePredictor, all_families
+from nbcore.tuning import FEWEST_ROWS, tuned
+from nbcore.weighted import WeightedPredictor
 
 if TYPE_CHECKING:
     import polars as pl
 
-FAMILIES: tuple[type[Family], ...] = (
-    Gaussian,
-    Kernel,
-    Binned,
-    Poisson,
-    Categorical,
-    Bernoulli,
-    Multinomial,
-    Complement,
-    Text,
-)
 _FIXED_BY_SCHEMA = ("columns", "bins", "ngrams", "presence", "tune", "tree")
 
 
@@ -92,6 +80,11 @@ class NaiveBayes(Estimator):
         """The same rows under other smoothing or priors, without counting them again."""
         summary = self._summary
         options = Options.of(msgspec.structs.asdict(self._options) | changes)
+        if options.tune and self._options.tune and options.alpha != self._options.alpha:
+            raise InputError(
+                "alpha can't vary in a tuned model, whose weights were fitted to one smoothing: "
+                "give one alpha when training, or none to have it chosen"
+            )
         for name in _FIXED_BY_SCHEMA:
             if getattr(options, name) != getattr(self._options, name):
                 raise InputError(f"{name} can't change after training: fit a new model")
@@ -101,44 +94,68 @@ class NaiveBayes(Estimator):
             model._state.rule.check(summary.classes, summary.totals)
         return model
 
+    def describe(self, top: int = 20) -> Description:
+        about = super().describe(top)
+        about.notes = self.remarks
+        return about
+
+    @property
+    def remarks(self) -> list[str]:
+        """What the user should know of how tuning or growing went."""
+        return _remarks(self.schema)
+
     def sample(self, n: int, seed: int | None = 0) -> tuple["pl.DataFrame", Array]:
         """Rows drawn from the model, without its ignored columns, and their labels."""
         import polars as pl
 
+        if self.schema.tree and self.schema.tree.children:
+            raise InputError("can't draw rows from a tree: its leaves don't keep to their branches")
         columns, labels = self._sample(n, seed)
         names = self._names()
         return pl.DataFrame({names[at]: cells.tolist() for at, cells in columns.items()}), labels
 
-    def _start(self, table: Table) -> Table:
+    def _start(self, table: Table, labels: Labels) -> Table:
         params = self.get_params()
         options = Options.of(params)
         if table.names is None and any(not isinstance(key, str) for key in params["columns"] or ()):
             # Integers are numpy's indices, where an array's columns are otherwise named from 1.
             table = table.select(range(table.width), [str(at) for at in range(table.width)])
-        self._fix(schema_of(table, options))
+        schema = schema_of(table, options)
+        if options.tune or options.tree:
+            sample = Sampler(schema, options.seed).of(table, labels)
+            schema = with_choices(schema, options, *sample)
+        self._fix(schema)
         return self._match(table)
 
     def _fix(self, schema: Schema) -> None:
         used = [column.name for column in schema.columns if column.kind != "ignore"]
         self._schema, self._features = schema, Features(list(schema.kinds), used)
-        self._adopt(Summary.blank(families_of(schema)))
+        self._adopt(Summary.blank(all_families(schema)))
 
     def _match(self, X: Any) -> Table:
         return self._features.match(X)
 
     def _adopt(self, summary: Summary) -> None:
         options = Options.of(self.get_params())
-        for name in ("tune", "tree"):
-            if getattr(options, name):
-                raise InputError(f"{name}=True is not available in this version")
-        kinds = self._schema.kinds
-        counted = {at: name for at, name in enumerate(kinds) if kinds[name] == "categorical"}
-        least = least_categories(options.min_categories, list(kinds), counted)
-        smoothing = Smoothing(options.alpha, options.zero_floor, options.ddof, least)
-        self._options = options
-        self._predictor = Predictor(
-            summary, smoothing, Prior(options.class_prior, options.fit_prior)
+        schema = self._schema
+        for name, chosen in ("tune", schema.tuning), ("tree", schema.tree):
+            if getattr(options, name) != (chosen is not None):
+                raise InputError(
+                    f"{name}={getattr(options, name)} doesn't fit this model's schema: its "
+                    "choices are made once, from the rows of fit or learn"
+                )
+        parts = (
+            summary,
+            smoothing_of(schema, options),
+            Prior(options.class_prior, options.fit_prior),
         )
+        self._options = options
+        if schema.tuning and schema.tuning.rows:
+            self._predictor = WeightedPredictor(*parts, schema)
+        elif schema.tree and schema.tree.children:
+            self._predictor = TreePredictor(*parts, schema)
+        else:
+            self._predictor = Predictor(*parts)
 
     def _check_mergeable(self, other: Self) -> None:
         self.schema.check_same(other.schema)
@@ -155,51 +172,50 @@ class NaiveBayes(Estimator):
         return cls.from_schema(schema, msgspec.convert(settings["options"], Options))
 
 
+class NBTree(NaiveBayes):
+    """A shallow decision tree with Naive Bayes in each leaf: `NaiveBayes` with `tree=True`."""
+
+    def __init__(self, columns: Mapping[Any, str] | None = None, **options: Any) -> None:
+        super().__init__(columns, **options)
+
+    @classmethod
+    def _defaults(cls) -> dict[str, Any]:
+        return super()._defaults() | {"tree": True}
+
+
 # help() and scikit-learn read the keywords from here, so that Options alone declares them.
-NaiveBayes.__init__.__signature__ = Signature(  # type: ignore[attr-defined]
-    [
-        Parameter("self", Parameter.POSITIONAL_OR_KEYWORD),
-        *(
-            Parameter(name, Parameter.KEYWORD_ONLY, default=default)
-            for name, default in NaiveBayes._defaults().items()
-        ),
-    ]
-)
+for _kind in (NaiveBayes, NBTree):
+    _kind.__init__.__signature__ = Signature(  # type: ignore[attr-defined]
+        [
+            Parameter("self", Parameter.POSITIONAL_OR_KEYWORD),
+            *(
+                Parameter(name, Parameter.KEYWORD_ONLY, default=default)
+                for name, default in _kind._defaults().items()
+            ),
+        ]
+    )
 
 Model: TypeAlias = NaiveBayes
 
 
-def families_of(schema: Schema) -> list[Family]:
-    families = []
-    for family in FAMILIES:
-        places = [at for at, column in enumerate(schema.columns) if column.kind == family.kind]
-        for group in [[place] for place in places] if family is Text else [places]:
-            if group:
-                families.append(family(group, [schema.columns[place] for place in group]))
-    return families
+def with_choices(schema: Schema, options: Options, table: Table, labels: Labels) -> Schema:
+    """The schema, tuned or with a tree, from a sample of the training rows."""
+    seen, codes = distinct_array(labels.codes)
+    labels = Labels(labels.classes[seen], codes, labels.weights)
+    return (tuned if options.tune else grown)(schema, options, table, labels)
 
 
-def least_categories(
-    given: int | list[int] | dict[str, int] | None, names: Sequence[str], counted: dict[int, str]
-) -> dict[int, int]:
-    """min_categories by column place. A list covers the categorical columns, or all columns."""
-    if given is None:
-        return {}
-    if isinstance(given, int):
-        return dict.fromkeys(counted, given)
-    if isinstance(given, dict):
-        places = {name: place for place, name in counted.items()}
-        for name in sorted(given.keys() - places.keys()):
-            raise InputError(
-                f"min_categories names {name!r}, which is not a categorical column"
-                + suggestion(name, places)
-            )
-        return {places[name]: least for name, least in given.items()}
-    if len(given) == len(counted):
-        return dict(zip(counted, given, strict=True))
-    if len(given) == len(names):
-        return {place: given[place] for place in counted}
-    raise InputError(
-        f"min_categories has {len(given)} values, {brief(given)}, but there are "
-        f"{len(counted)} categorical columns: {brief(list(counted.values()))}"
-    )
+def _remarks(schema: Schema) -> list[str]:
+    if tuning := schema.tuning:
+        if not tuning.rows:
+            return [
+                f"tuning needs two classes and {FEWEST_ROWS} rows, so this is plain Naive Bayes"
+            ]
+        if not tuning.by_column:
+            return [
+                f"{tuning.rows:,} rows are too few to tune each column, so all share one weight"
+            ]
+        return [f"tuned on {tuning.rows:,} rows; updates add to the counts and keep the choices"]
+    if schema.tree and not schema.tree.children:
+        return ["no split helped in cross-validation, so the tree is one leaf: plain Naive Bayes"]
+    return []

@@ -105,6 +105,15 @@ class Options(msgspec.Struct, frozen=True, kw_only=True, forbid_unknown_fields=T
         for name, (holds, expected) in rules.items():
             if not holds:
                 raise InputError(f"{name} must be {expected}, not {brief(getattr(self, name))}")
+        if self.tune and self.tree:
+            raise InputError(
+                "tune and tree can't be combined: weights that suit all the rows "
+                "don't suit the leaves; evaluate each, and take the better"
+            )
+        if self.tune and not self.alpha:
+            raise InputError(
+                "tune can't be combined with alpha 0: a probability of zero can't be weighted"
+            )
         if self.class_prior is not None:
             check_prior("class_prior", _each(self.class_prior))
 

@@ -1,7 +1,7 @@
 """Bayes' rule: from a summary to scores, probabilities and explanations."""
 
 import math
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from functools import cached_property
 from operator import itemgetter
 from typing import Any
@@ -82,13 +82,23 @@ class Predictor:
     def _finished(self, table: Table, finish: Callable[[Floats], Array]) -> Array:
         if not table.rows or not self.likelihoods:
             return finish(np.repeat(self.log_prior, table.rows, axis=1))
+        joint = self.scores(table)
+        joint += self.log_prior
+        return finish(joint)
+
+    def scores(self, table: Table) -> Floats:
+        """Classes x rows: the log likelihood of all columns, in a new array."""
         first, *others = self.likelihoods
         # With classes along the first axis, a sum over them is a few long vector operations.
         joint = np.ascontiguousarray(first.score(table))
         for likelihood in others:
             joint += likelihood.score(table)
-        joint += self.log_prior
-        return finish(joint)
+        return joint
+
+    def terms(self, table: Table) -> Iterator[tuple[int, int, Term]]:
+        """The parts that `scores` adds up, each after its row and its place in the row's list."""
+        for likelihood in self.likelihoods:
+            yield from likelihood.terms(table)
 
     def _below_peak(self, joint: Floats) -> Floats:
         """The log joint less each row's peak. A row that rules out all classes gets the prior."""
@@ -115,9 +125,8 @@ class Predictor:
     @np.errstate(all="ignore")
     def explain(self, table: Table) -> list[Explanation]:
         found: list[list[tuple[int, Term]]] = [[] for _ in range(table.rows)]
-        for likelihood in self.likelihoods if table.rows else ():
-            for row, place, term in likelihood.terms(table):
-                found[row].append((place, term))
+        for row, place, term in self.terms(table) if table.rows else ():
+            found[row].append((place, term))
         classes, log_prior = self.summary.classes.tolist(), self.log_prior[:, 0].tolist()
         explanations = []
         for placed in found:

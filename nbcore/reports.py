@@ -26,6 +26,8 @@ class Term(msgspec.Struct):
     log_likelihood: Logs
     skipped: str | None = None  # why it adds nothing
     count: int = 1  # how often a word occurs; `log_likelihood` covers them all
+    weight: float = 1.0  # of a tuned column; `log_likelihood` includes it
+    branch: bool = False  # whether it is a step down a tree, and `value` the branch
 
     def __post_init__(self) -> None:
         self.log_likelihood = _restored(self.log_likelihood)
@@ -68,6 +70,24 @@ class ColumnDescription(msgspec.Struct):
     bandwidths: list[float] | None = None
 
 
+class Choice(msgspec.Struct):
+    """What tuning chose for one column."""
+
+    column: str
+    treatment: str
+    alpha: float | None  # for treatments that count
+    weight: float
+    echoes: str | None  # if it was played down as redundant: the column that it most repeats
+
+
+class Branch(msgspec.Struct):
+    """A node of a tree, other than the root."""
+
+    path: list[tuple[str, str]]  # each split's column, and the branch taken
+    class_counts: list[float]
+    leaf: bool
+
+
 class Description(msgspec.Struct):
     """A model's tables. Columns are in training order, and `ranking` names them by effect."""
 
@@ -77,6 +97,9 @@ class Description(msgspec.Struct):
     priors: list[float]
     columns: list[ColumnDescription]
     ranking: list[str]
+    choices: list[Choice] = []  # of a tuned model
+    branches: list[Branch] = []  # of a tree, parents first; `columns` are those of its root
+    notes: list[str] = []
 
 
 class CalibrationBin(msgspec.Struct):

@@ -1,12 +1,13 @@
 """Learning from batches of rows that hold their labels, with one batch in memory at a time."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
 from typing import TYPE_CHECKING, TypeAlias
 
 from nbcore.errors import InputError, suggestion
 from nbcore.labels import Labels, read_labels
-from nbcore.model import Model, NaiveBayes
+from nbcore.model import Model, NaiveBayes, NBTree, with_choices
 from nbcore.options import Options
+from nbcore.sampling import Sampler
 from nbcore.schema import Schema
 from nbcore.summary import merge_all, summarise
 from nbcore.table import ColumnTable, Table
@@ -18,12 +19,32 @@ Batches: TypeAlias = Iterable["pl.DataFrame"]
 
 
 def learn(batches: Batches, schema: Schema, options: Options) -> Model:
-    """A model of all the rows, in one pass."""
-    model = learn_more(NaiveBayes.from_schema(schema, options), batches)
+    """A model of all the rows, in one pass; `tune` and `tree` first take a sample in another."""
+    if options.tune or options.tree:
+        if isinstance(batches, Iterator):
+            raise InputError("tune and tree read the batches twice, so they can't be an iterator")
+        schema = chosen_schema(batches, schema, options)
+    kind = NBTree if options.tree else NaiveBayes
+    model = learn_more(kind.from_schema(schema, options), batches)
     if not model.rows:
         raise InputError("there is nothing to learn from: the data has no rows")
     model._state.rule.check(model.classes_, model.class_count_)
     return model
+
+
+def chosen_schema(batches: Batches, schema: Schema, options: Options) -> Schema:
+    """The schema, tuned or with a tree, from a sample across all the batches."""
+    options.check()
+    schema.check()
+    if schema.tuning or schema.tree:
+        raise InputError("this schema is tuned or has a tree already: start from infer_schema's")
+    sampler = Sampler(schema, options.seed)
+    for batch in batches:
+        read_batch(schema, batch.head(1))  # names a missing target
+        sampler.add(batch)
+    if sampler.frame is None:
+        raise InputError("there is nothing to learn from: the data has no rows")
+    return with_choices(schema, options, *read_batch(schema, sampler.frame))
 
 
 def learn_more(model: Model, batches: Batches) -> Model:

@@ -56,6 +56,10 @@ class Text(LevelFamily):
             rows, codes = np.divmod(pairs[np.diff(pairs, prepend=-1) > 0], len(vocabulary))
         return rows, vocabulary, codes
 
+    def count(self, rows: Ints, codes: Ints, words: int, labels: Labels) -> Floats:
+        """Layers x classes x words, from the row and the code of each word that occurs."""
+        return count_levels(codes, words, labels[rows])[None]
+
     def summarise(self, table: Table, labels: Labels) -> Stats:
         texts = to_strings(table.column(self.places[0]))
 
@@ -64,9 +68,9 @@ class Text(LevelFamily):
 
         def count(span: slice) -> Stats:
             rows, vocabulary, codes = self._many_words(texts[span])
-            counts = count_levels(codes, len(vocabulary), labels[span][rows])
+            counts = self.count(rows, codes, len(vocabulary), labels[span])
             order = vocabulary.arg_sort()
-            return Stats(counts[None, :, order.to_numpy()], [vocabulary.gather(order).to_list()])
+            return Stats(counts[:, :, order.to_numpy()], [vocabulary.gather(order).to_list()])
 
         def count_run(run: slice) -> Stats:
             return functools.reduce(self.merge, map(count, spans(run.start, run.stop, step)))

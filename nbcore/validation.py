@@ -2,27 +2,26 @@
 
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
-from itertools import accumulate
-from typing import TYPE_CHECKING, TypeVar
+from typing import TYPE_CHECKING
 
 import msgspec
 
 from nbcore.errors import InputError
+from nbcore.families import families_of
 from nbcore.folds import FOLD, check_folds
+from nbcore.holdout import all_but_each
 from nbcore.inference import infer_schema
 from nbcore.metrics import Tally, add_rows
-from nbcore.model import NaiveBayes, families_of
+from nbcore.model import NaiveBayes
 from nbcore.options import Options
 from nbcore.profiles import Profile, profile
 from nbcore.reports import Evaluation
 from nbcore.schema import Schema
-from nbcore.streaming import Batches, read_batch
+from nbcore.streaming import Batches, chosen_schema, learn_more, read_batch
 from nbcore.summary import Accumulator, Summary, summarise
 
 if TYPE_CHECKING:
     import polars as pl
-
-Mergeable = TypeVar("Mergeable", Profile, Summary)
 
 _GRIDDED = ("binned", "kernel")  # kinds whose schema is learned from the rows' values
 
@@ -33,13 +32,25 @@ def cross_validate(
     """One evaluation for each alpha, of all rows, each scored by a model of the other folds.
 
     It reads the batches twice, and once more if there are bin edges or grids to fit to each fold.
+    With `tune` or `tree`, each fold makes its own choices, which takes two more readings a fold.
     """
     check_folds(folds)
-    blank = NaiveBayes.from_schema(schema, options)
+    options.check()
+    if options.tune and len(alphas) > 1:
+        raise InputError(
+            "tune chooses the smoothing, so it can't compare alphas: give one to fix it, or none"
+        )
+    blank = NaiveBayes.from_schema(schema, msgspec.structs.replace(options, tune=False, tree=False))
     for alpha in alphas:
         blank.with_options(alpha=alpha)
     schemas = _fold_schemas(batches, schema, options, folds)
-    summaries = _training_summaries(batches, schemas)
+    if options.tune or options.tree:
+        if len(alphas) == 1:
+            options = msgspec.structs.replace(options, alpha=alphas[0])
+        chosen = [_chosen(batches, fold, own, options) for fold, own in enumerate(schemas)]
+        schemas, summaries = [m.schema for m in chosen], [m._summary for m in chosen]
+    else:
+        summaries = _training_summaries(batches, schemas)
     everything = Summary.blank([])
     for summary in summaries:
         everything = everything.merge(replace(summary, families=[], stats=[]))
@@ -65,14 +76,32 @@ def cross_validate(
     return [total.evaluation() for total in totals]
 
 
+def _folds_of(batch: "pl.DataFrame") -> "pl.Series":
+    if FOLD not in batch.columns:
+        raise InputError(f"the rows lack the column {FOLD!r}, which FoldDealer makes")
+    return batch[FOLD]
+
+
 def _parts(batches: Batches, folds: int) -> Iterator[tuple[int, "pl.DataFrame"]]:
     for batch in batches:
-        if FOLD not in batch.columns:
-            raise InputError(f"the rows lack the column {FOLD!r}, which FoldDealer makes")
+        _folds_of(batch)
         for (fold,), part in batch.partition_by(FOLD, as_dict=True).items():
             if fold not in range(folds):
                 raise InputError(f"column {FOLD!r} holds {fold!r}, but there are {folds} folds")
             yield int(fold), part
+
+
+def _chosen(batches: Batches, fold: int, schema: Schema, options: Options) -> NaiveBayes:
+    """A tuned model or a tree that has seen nothing of one fold."""
+
+    def others() -> Iterator["pl.DataFrame"]:
+        for batch in batches:
+            yield batch.filter(_folds_of(batch) != fold)
+
+    if not any(batch.height for batch in others()):
+        raise InputError("there are too few rows to cross-validate: all are in one fold")
+    schema = chosen_schema(others(), schema, options)
+    return learn_more(NaiveBayes.from_schema(schema, options), others())
 
 
 def _fold_schemas(batches: Batches, schema: Schema, options: Options, folds: int) -> list[Schema]:
@@ -85,7 +114,7 @@ def _fold_schemas(batches: Batches, schema: Schema, options: Options, folds: int
         present = [name for name in kinds if name in part.columns]
         profiles[fold] = profiles[fold].merge(profile(part.select(present)))
     schemas = []
-    for training in _all_but_each(profiles, Profile()):
+    for training in all_but_each(profiles, Profile()):
         fitted = infer_schema(training, msgspec.structs.replace(options, columns=kinds))
         own = {column.name: column for column in fitted.columns}
         columns = tuple(own.get(column.name, column) for column in schema.columns)
@@ -108,16 +137,9 @@ def _training_summaries(batches: Batches, schemas: list[Schema]) -> list[Summary
                 training[other].add(summarise(own, *rows))
 
     summaries = []
-    rests = _all_but_each([part.total() for part in held_out], Summary.blank(shared))
+    rests = all_but_each([part.total() for part in held_out], Summary.blank(shared))
     for own, rest, on_grid in zip(families, rests, training, strict=True):
         common, apart = iter(rest.stats), iter(on_grid.total().stats)
         stats = [next(apart if family.kind in _GRIDDED else common) for family in own]
         summaries.append(replace(rest, families=own, stats=stats))
     return summaries
-
-
-def _all_but_each(parts: list[Mergeable], nothing: Mergeable) -> list[Mergeable]:
-    """For each part, the merger of all the others, in three merges a part."""
-    before = accumulate(parts[:-1], lambda a, b: a.merge(b), initial=nothing)
-    after = list(accumulate(parts[:0:-1], lambda a, b: a.merge(b), initial=nothing))
-    return [first.merge(second) for first, second in zip(before, after[::-1], strict=True)]

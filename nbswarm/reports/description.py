@@ -23,6 +23,7 @@ from nbswarm.reports.document import (
 MAX_CLASSES = 6
 MAX_COLUMNS = 15
 MAX_PRIORS = 30
+MAX_CHOICES = 40
 _POOLED = ("multinomial", "complement")  # such columns are the outcomes of one distribution
 
 
@@ -38,8 +39,9 @@ def main_classes(about: Description, limit: int | None = MAX_CLASSES) -> dict[in
 
 
 def settings_text(options: Options) -> str:
-    """Alpha, and whatever else is not the default."""
-    usual = msgspec.structs.asdict(Options(alpha=-1, columns=options.columns))
+    """Alpha, unless tuning chooses it, and whatever else is not the default."""
+    unsaid = Options().alpha if options.tune else -1
+    usual = msgspec.structs.asdict(Options(alpha=unsaid, columns=options.columns))
     given = msgspec.structs.asdict(options).items()
     changed = [f"{name} = {short(value, 80)}" for name, value in given if value != usual[name]]
     return f"Settings: {', '.join(changed)}."
@@ -67,7 +69,9 @@ def description_blocks(about: Description, *, whole: bool = False) -> list[Block
     ranked = telling(about, None if whole else MAX_COLUMNS)
     effects = [(short(column.name), column.kind, column.effect) for column in ranked]
     return [
-        *notes(getattr(about, "notes", ())),
+        *notes(about.notes),
+        *_choices(about, whole),
+        *_tree(about, whole),
         Heading("The classes"),
         *priors(about, whole=whole),
         Heading("The most telling columns"),
@@ -75,6 +79,47 @@ def description_blocks(about: Description, *, whole: bool = False) -> list[Block
         Heading("Likelihoods"),
         *likelihoods(about, whole=whole),
     ]
+
+
+def _choices(about: Description, whole: bool) -> list[Block]:
+    if not about.choices:
+        return []
+    shown = {column.name for column in telling(about, None if whole else MAX_CHOICES)}
+    rows: list[list[Cell]] = [
+        [short(own.column), own.treatment, own.alpha and number(own.alpha), number(own.weight)]
+        for own in about.choices
+        if own.column in shown
+    ]
+    redundant = [
+        f"{short(own.column)} (repeats {short(own.echoes)})" for own in about.choices if own.echoes
+    ]
+    named = redundant[: None if whole else MAX_CHOICES]
+    rest = f" and {counted(len(redundant) - len(named), 'other')}" * (len(named) < len(redundant))
+    return [
+        Heading("What tuning chose"),
+        Table(["column", "treatment", "alpha", "weight"], rows),
+        *_cut(len(rows), len(about.choices), "most telling", "columns"),
+        Text("A weight of 1 is a full vote, as in plain Naive Bayes, and 0 is none.", "note"),
+        Text(f"Played down as redundant: {', '.join(named) or 'none'}{rest}."),
+    ]
+
+
+def _tree(about: Description, whole: bool) -> list[Block]:
+    if not about.branches:
+        return []
+    classes = main_classes(about, None if whole else MAX_CLASSES)
+    rows: list[list[Cell]] = []
+    for branch in about.branches:
+        column, cells = branch.path[-1]
+        name = "· " * (len(branch.path) - 1) + f"{short(column)} = {short(cells)}"
+        counts = (count(branch.class_counts[at]) for at in classes)
+        rows.append([name, "leaf" if branch.leaf else "split", *counts])
+    header = ["branch", "", *(short(name, 24) for name in classes.values())]
+    about_root = (
+        "Each branch has a Naive Bayes model of its own rows. The tables below are those of all "
+        "rows, which answer when the first split can't be followed."
+    )
+    return [Heading("The tree"), Table(header, rows, "Rows by class"), Text(about_root, "note")]
 
 
 def priors(about: Description, *, whole: bool = False) -> list[Block]:

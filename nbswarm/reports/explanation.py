@@ -58,7 +58,10 @@ def verdict(worked: Explanation) -> Text:
 def _name(term: Term) -> str:
     times = f", {term.count} times" if term.count > 1 else ""
     column = "column " * term.column.isdigit() + short(term.column, 28)  # "× 2 = 5" would mislead
-    return f"{column} = {short(term.value, 28)}{times}"
+    if not term.value:
+        return column
+    weight = f", weight {term.weight:.2f}" if term.weight != 1 and not term.skipped else ""
+    return f"{'branch ' * term.branch}{column} = {short(term.value, 28)}{times}{weight}"
 
 
 def _rivals(worked: Explanation) -> tuple[int, int]:
@@ -94,8 +97,18 @@ def _remarks(worked: Explanation, evidence: float) -> list[str]:
     else:
         products = " + ".join(f"{from_log(log)}" for log in worked.log_joint)
         remarks = [f"The evidence is the sum of the products: {products}."]
-    if any(max(term.log_likelihood) > 0 for term in worked.terms):
+    if any(term.weight != 1 for term in worked.terms):
+        remarks.append(
+            "The model is tuned: a factor is a likelihood raised to its column's weight, and only "
+            "its ratio between classes matters."
+        )
+    elif any(max(term.log_likelihood) > 0 for term in worked.terms):
         remarks.append("A factor above 1 is a density or a weight, and not a probability.")
+    if any(term.branch for term in worked.terms):
+        remarks.append(
+            "A branch's factor is the share of each class that takes it. The other factors are "
+            "learned from the rows of the last branch."
+        )
     skipped: dict[str, list[str]] = {}
     for term in worked.terms:
         if term.skipped:

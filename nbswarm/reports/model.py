@@ -28,6 +28,9 @@ def model_blocks(model: Model, about: Description, *, whole: bool = False) -> li
 
 
 def curve_figures(model: Model, about: Description) -> list[Figure]:
+    """None for a tuned model or a tree, which predict from more than one curve for each class."""
+    if about.choices or about.branches:
+        return []
     return [
         Figure(
             f"The {_CURVES.get(column.kind, 'curve')} of {short(column.name)} in each class.",
