@@ -6,8 +6,8 @@ from contextlib import suppress
 from pathlib import Path
 from typing import Any, ClassVar
 
+import spade.agent
 from spade.agent import Agent
-from spade.container import Container
 
 from nbswarm.acl.records import Card
 from nbswarm.behaviours.base import Every
@@ -16,23 +16,35 @@ from nbswarm.behaviours.messenger import Messenger
 from nbswarm.behaviours.subscription import Subscriber
 from nbswarm.errors import SwarmError
 from nbswarm.roles import Service
+from nbswarm.xmpp.link import Link
 from nbswarm.xmpp.login import Login
-from nbswarm.xmpp.parser import TolerantLink
 
 HEALTH_SECONDS = 1.5
+
+
+class _NoContainer:
+    """Stands in for SPADE's container, a singleton that hands messages between its agents without
+    XMPP, changes the event loop policy, and keeps the first loop it sees for ever."""
+
+    def __init__(self) -> None:
+        self.loop = asyncio.get_running_loop()
+
+    def register(self, agent: Agent) -> None:
+        pass
+
+    async def send(self, message: object, behaviour: Any) -> None:
+        await behaviour._xmpp_send(message)
 
 
 class SwarmAgent(Agent):
     messenger: Messenger
 
     def __init__(self, login: Login) -> None:
-        # SPADE's container is a singleton that changes the event loop policy, and keeps the first
-        # loop it sees. It would also hand messages between its agents without XMPP: so leave it.
-        policy = asyncio.get_event_loop_policy()
-        Container().loop = asyncio.get_running_loop()
-        asyncio.set_event_loop_policy(policy)
-        super().__init__(login.jid, login.password, verify_security=True)
-        self.container.unregister(self.jid)
+        theirs, spade.agent.Container = spade.agent.Container, _NoContainer
+        try:
+            super().__init__(login.jid, login.password, verify_security=True)
+        finally:
+            spade.agent.Container = theirs
         self.login = login
         self.coordinator = login.coordinator
 
@@ -42,7 +54,7 @@ class SwarmAgent(Agent):
 
     async def start(self, patience: float = 2.0) -> None:
         """Connect, waiting up to `patience` seconds for the server, and run `setup`."""
-        self.client = TolerantLink(self.login)
+        self.client = Link(self.login)
         try:
             await self.client.open(patience)
             self.messenger = Messenger(self, self.role_of, exclusive=True)

@@ -1,5 +1,7 @@
 """The coordinator is the directory of agents, the router of tasks, and the registry of models."""
 
+import secrets
+from functools import partial
 from typing import Any
 
 from msgspec.structs import replace
@@ -39,13 +41,16 @@ class Coordinator(ServiceAgent):
         self._roster = Roster(home, settings)
         self._roll, self._dask = Roll(home), settings.dask
         self._lasting = lasting
+        own = f"registry-{secrets.token_hex(8)}"
+        self._presence = home.claim(own)
+        self._shared = partial(home.is_shared, "registry-", own)
 
     async def setup(self) -> None:
         messenger = self.messenger
         self._watch = Watch(messenger, self._traces)
         self._directory = Directory(messenger, self._watch.add)
         self._library = Library(
-            messenger, self._registry, self._roster.roles, lasting=self._lasting
+            messenger, self._registry, self._roster.roles, self._shared, lasting=self._lasting
         )
         federation = Federation(messenger, self._directory, self._roll)
         self._jobs = Jobs(messenger, self._directory, self._library, federation, self._dask)
@@ -69,6 +74,8 @@ class Coordinator(ServiceAgent):
         if self.is_alive():
             await self._watch.save()
         await super().stop()
+        if self._presence:
+            self._presence.release()
 
     async def _predict(self, request: actions.Predict, _: Call) -> actions.Prediction:
         name = request.model.partition("@")[0]

@@ -12,6 +12,7 @@ from nbswarm.protocols.routing import Routes
 
 FAILOVER_SECONDS = 1.5
 GIVE_UP_SECONDS = 6.0
+IN_FLIGHT = 12  # more would only queue at a classifier, and there look like its silence
 ROUTE_SECONDS = 1.0  # routes in use are looked up again this often, in the background
 
 
@@ -22,6 +23,8 @@ class Dispatcher:
         self._found_at = float("-inf")
         self._finding: asyncio.Task[None] | None = None
         self._revisions: dict[str, int] = {}
+        self._room = asyncio.Semaphore(IN_FLIGHT)
+        self._gave_up: Unavailable | None = None
 
     def saw(self, name: str, revision: int) -> None:
         """From now on, accept no answer from before this revision of the model."""
@@ -29,6 +32,17 @@ class Dispatcher:
             self._revisions[name] = revision
 
     async def score(self, reference: str, rows: Rows, explain: bool) -> Scores:
+        earlier = self._gave_up
+        async with self._room:
+            if self._gave_up is not earlier:  # those who waited behind it fail with it
+                raise Unavailable(str(self._gave_up))
+            try:
+                return await self._with_failover(reference, rows, explain)
+            except Unavailable as error:
+                self._gave_up = error
+                raise
+
+    async def _with_failover(self, reference: str, rows: Rows, explain: bool) -> Scores:
         name = reference.partition("@")[0]
         after = self._revisions.get(name, 0)
         request = Score(model=reference, rows=pack(rows), after=after, explain=explain)

@@ -1,6 +1,7 @@
 """The coordinator's jobs: train, update and evaluate, each awarded to a miner and a classifier."""
 
 import asyncio
+import time
 from collections.abc import AsyncIterator, Callable
 from contextlib import asynccontextmanager, suppress
 from typing import TypeVar
@@ -18,6 +19,7 @@ from nbswarm.behaviours.federating import Federation
 from nbswarm.behaviours.library import Library, request_key, whole_model
 from nbswarm.behaviours.messenger import Messenger
 from nbswarm.behaviours.responder import Call
+from nbswarm.behaviours.transfer import IDLE_SECONDS
 from nbswarm.errors import Busy, NotFound, SwarmError, Unavailable
 from nbswarm.names import SCRATCH, check_name
 from nbswarm.tables import cluster
@@ -50,7 +52,7 @@ class Jobs:
 
     async def _train(self, request: actions.Train, call: Call) -> Version:
         name = check_name("model", request.name or request.source)
-        key = request_key(request.id, call)
+        key = request_key(request.id, call, name)
         if earlier := await self._done_before(key):
             return earlier
         request.federation.check()
@@ -69,10 +71,12 @@ class Jobs:
         return replace(stored, notes=notes)
 
     async def _update(self, request: actions.Update, call: Call) -> Version:
-        name, key = whole_model(request.model, "update"), request_key(request.id, call)
+        name = whole_model(request.model, "update")
+        current = await self._library.fetch(name)
+        key = request_key(request.id, call, f"{name}@{current.born}")
         if earlier := await self._done_before(key):
             return earlier
-        base = await in_thread(nbcore.from_bytes, (await self._library.fetch(name)).file)
+        base = await in_thread(nbcore.from_bytes, current.file)
         blank = await in_thread(lambda: base.blank().to_bytes())
         rows = tasks.Open(dataset=request.source, read=request.read, expect=expect(base))
         mined, learned = await self._job(
@@ -156,8 +160,9 @@ class Jobs:
         """Mine, then consume the rows. If any agent on the way dies, start again from the top."""
         async with self.admitted():
             call.report(Progress("finding agents"))
-            for attempt in range(ATTEMPTS):
-                patience = RETURN_SECONDS if attempt else ARRIVAL_SECONDS
+            failures = 0
+            while failures < ATTEMPTS:
+                patience = RETURN_SECONDS if failures else ARRIVAL_SECONDS
                 for role in ("classifier", "miner", "data-server"):
                     if not await self._directory.wait_for(role, patience):
                         raise Unavailable(f"no {role} is running")
@@ -167,9 +172,11 @@ class Jobs:
                         return mined, await self._award("classifier", then(mined), call)
                     finally:
                         self._messenger.streams.close(mined.feed.rows)
+                except Busy:
+                    continue
                 except Unavailable as error:
                     call.report(Progress("starting again"))
-                    cause = error
+                    cause, failures = error, failures + 1
         raise Unavailable(f"the job failed {ATTEMPTS} times; the last time, {cause}")
 
     @asynccontextmanager
@@ -183,11 +190,15 @@ class Jobs:
             self.load -= 1
 
     async def _award(self, role: str, task: Award[R], call: Call) -> R:
+        """Wait while all are busy, but not so long that the miner withdraws its rows."""
+        deadline = time.monotonic() + IDLE_SECONDS / 2
         while True:
             invited = [card.jid for card in self._directory.find(role)]
             try:
                 return await self._manager.award(invited, task, call.report)
             except Busy:
+                if time.monotonic() > deadline:
+                    raise
                 call.report(Progress(f"waiting for a {role}"))
                 await asyncio.sleep(0.2)
 

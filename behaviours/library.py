@@ -7,6 +7,7 @@ from typing import Concatenate, ParamSpec
 
 import nbcore
 from nbswarm.acl import actions
+from nbswarm.acl.envelope import bare
 from nbswarm.acl.records import Catalogue, Version
 from nbswarm.behaviours.base import Every
 from nbswarm.behaviours.messenger import Messenger
@@ -15,28 +16,32 @@ from nbswarm.behaviours.subscription import Publisher
 from nbswarm.errors import BadInput
 from nbswarm.home import stamp
 from nbswarm.names import check_name, split_version
-from nbswarm.protocols.leases import RENEW_SECONDS
 from nbswarm.roles import Role
 from nbswarm.store.registry import Registry
 from nbswarm.threads import in_thread
 
 P = ParamSpec("P")
 
+REFRESH_SECONDS = 0.5
+SWEEP_SECONDS = 3600
+
 
 class Library:
-    """A `lasting` one has subscribers that may outlive it, and so keeps their names on disk."""
+    """A `lasting` one has subscribers that may outlive it, and so keeps their names on disk.
+    `shared` says whether another coordinator uses the registry, as two private swarms may."""
 
     def __init__(
         self,
         messenger: Messenger,
         registry: Registry,
         accounts: Callable[[], dict[str, Role]],
+        shared: Callable[[], bool],
         *,
         lasting: bool,
     ) -> None:
         self.registry = registry
         self.catalogue = Catalogue()
-        self._accounts = accounts
+        self._accounts, self._shared = accounts, shared
         self._stamp: object = None
         self._refreshing = asyncio.Lock()
         if lasting:
@@ -44,7 +49,8 @@ class Library:
             self._publisher = Publisher(messenger, earlier, self._keep_subscribers, self.refresh)
         else:
             self._publisher = Publisher(messenger, refresh=self.refresh)
-        messenger.agent.add_behaviour(Every(RENEW_SECONDS, self.refresh))
+        messenger.agent.add_behaviour(Every(REFRESH_SECONDS, self.refresh))
+        messenger.agent.add_behaviour(Every(SWEEP_SECONDS, lambda: in_thread(registry.touch)))
         messenger.serve(actions.Models, lambda *_: in_thread(registry.current))
         messenger.serve(actions.Versions, self._versions)
         messenger.serve(actions.Describe, self._describe)
@@ -80,6 +86,8 @@ class Library:
     async def settle(self) -> None:
         await self.refresh(force=True)
         await self._publisher.settled()
+        if self._shared():
+            await asyncio.sleep(2 * REFRESH_SECONDS)  # until it has looked, and told its own
 
     async def fetch(self, reference: str) -> actions.Exported:
         return actions.Exported(*await in_thread(self.registry.fetch, *split_version(reference)))
@@ -103,21 +111,21 @@ class Library:
     async def _import(self, request: actions.Import, call: Call) -> Version:
         name = check_name("model", request.name)
         model = await in_thread(_servable, request.file)
-        key = request_key(request.id, call)
+        key = request_key(request.id, call, name)
         return await self.change(key, self.registry.add, name, model, "import", {})
 
     async def _roll_back(self, request: actions.Rollback, call: Call) -> Version:
-        key = request_key(request.id, call)
+        key = request_key(request.id, call, request.model)
         return await self.change(key, self.registry.roll_back, *split_version(request.model))
 
     async def _delete(self, request: actions.Delete, call: Call) -> Version:
-        key = request_key(request.id, call)
+        key = request_key(request.id, call, request.model)
         return await self.change(key, self.registry.delete, whole_model(request.model, "delete"))
 
 
-def request_key(given: str, call: Call) -> str:
-    """One account's request ids can't collide with another's."""
-    return f"{call.sender.partition('/')[0]} {call.action} {given or secrets.token_hex(16)}"
+def request_key(given: str, call: Call, model: str) -> str:
+    """A request id stands for one account's one action on one model."""
+    return "/".join([bare(call.sender), call.action, model, given or secrets.token_hex(16)])
 
 
 def whole_model(reference: str, verb: str) -> str:

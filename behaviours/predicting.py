@@ -16,7 +16,7 @@ from nbswarm.acl.tasks import Scores
 from nbswarm.behaviours.dispatching import Dispatcher
 from nbswarm.behaviours.messenger import Messenger
 from nbswarm.behaviours.sniffer import CONVERSATION
-from nbswarm.errors import BadInput
+from nbswarm.errors import BadInput, Unavailable
 
 SHARED_ROWS = 32  # a call of up to this many rows may share a message
 BATCH_CALLS = 256
@@ -36,6 +36,7 @@ class Result:
     probabilities: NDArray[np.float64]
     notes: list[str]
     explanations: list[Explanation] | None = None
+    born: int = field(default=0, repr=False)  # tells the model from a deleted one of its name
 
     @classmethod
     def of(cls, reference: str, scores: Scores) -> "Result":
@@ -43,11 +44,22 @@ class Result:
         table = np.frombuffer(bytearray(scores.probabilities), "<f8").reshape(-1, len(classes))
         labels = [classes[best] for best in table.argmax(axis=1).tolist()]
         name = reference.partition("@")[0]
-        return cls(name, scores.version, classes, labels, table, scores.notes, scores.explanations)
+        return cls(
+            name,
+            scores.version,
+            classes,
+            labels,
+            table,
+            scores.notes,
+            scores.explanations,
+            scores.born,
+        )
 
     @classmethod
     def joined(cls, parts: list["Result"]) -> "Result":
         first = parts[0]
+        for part in parts:
+            first.check_same_model(part)
         return cls(
             first.model,
             first.version,
@@ -56,11 +68,18 @@ class Result:
             np.concatenate([part.probabilities for part in parts]),
             list(dict.fromkeys(note for part in parts for note in part.notes)),
             [each for part in parts for each in part.explanations or ()] or None,
+            first.born,
         )
+
+    def check_same_model(self, other: "Result") -> None:
+        if (self.version, self.born) != (other.version, other.born):
+            raise Unavailable(f"{self.model!r} was replaced while it was answering; ask again")
 
     def part(self, start: int, end: int) -> "Result":
         labels, table = self.labels[start:end], self.probabilities[start:end]
-        return Result(self.model, self.version, self.classes[:], labels, table, self.notes[:])
+        return Result(
+            self.model, self.version, self.classes[:], labels, table, self.notes[:], None, self.born
+        )
 
     def as_content(self) -> Prediction:
         return Prediction(

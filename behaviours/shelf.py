@@ -137,4 +137,6 @@ def _score(held: Held, head: Head, rows: Rows, explain: bool) -> Scores:
     table, notes = held.conformer.conform(rows)
     probabilities = held.model.predict_proba(table).astype("<f8", copy=False).tobytes()
     explanations = held.model.explain(table) if explain else None
-    return Scores(about.version, head.revision, about.classes, probabilities, notes, explanations)
+    return Scores(
+        about.version, head.born, head.revision, about.classes, probabilities, notes, explanations
+    )

@@ -1,5 +1,7 @@
 """The data server's tasks: keep data sets, and offer their rows."""
 
+import asyncio
+from collections import Counter
 from collections.abc import Iterable, Iterator
 from functools import reduce
 from pathlib import Path
@@ -14,6 +16,7 @@ from nbswarm.acl.tasks import Locate, Open, Opened
 from nbswarm.behaviours.messenger import Messenger
 from nbswarm.behaviours.responder import Call
 from nbswarm.errors import BadInput, Busy
+from nbswarm.protocols.request import KEPT_SECONDS
 from nbswarm.store.datasets import Datasets, Source, check_upload_size
 from nbswarm.tables.cluster import part_files
 from nbswarm.tables.reader import Table, read_training
@@ -28,6 +31,8 @@ class Stock:
         self.load = 0
         self.served = 0
         self._messenger, self._datasets, self._scratch = messenger, datasets, scratch
+        self._uploads: dict[tuple[str, str], asyncio.Task[Dataset]] = {}  # by name and stream
+        self._awaiting: Counter[tuple[str, str]] = Counter()
         messenger.serve(Open, self._open)
         messenger.serve(Locate, self._locate)
         messenger.serve(actions.Datasets, self._list)
@@ -56,13 +61,34 @@ class Stock:
         return await in_thread(self._datasets.listing)
 
     async def _upload(self, upload: actions.Upload, _: Call) -> Dataset:
+        """A restarted coordinator asks again, and then shares the upload that is under way."""
         check_upload_size(upload.file, upload.size)
-        async with blocking(self._messenger.streams.pull(upload.stream)) as frames:
-            blocks = _decompressed(frames, upload)
-            store = self._datasets.store
-            return await in_thread(store, upload.name, upload.file, blocks, upload.replace)
+        key = upload.name, upload.stream.id
+        if key not in self._uploads:
+            self._uploads[key] = self._messenger.spawn(self._receive(upload))
+        task = self._uploads[key]
+        self._awaiting[key] += 1
+        try:
+            return await asyncio.shield(task)
+        finally:
+            self._awaiting -= Counter([key])
+            if not self._awaiting[key]:
+                task.cancel()
+                asyncio.get_running_loop().call_later(KEPT_SECONDS, self._uploads.pop, key, None)
+
+    async def _receive(self, upload: actions.Upload) -> Dataset:
+        storing = []
+        try:
+            async with blocking(self._messenger.streams.pull(upload.stream)) as frames:
+                arguments = upload.name, upload.file, _decompressed(frames, upload), upload.replace
+                storing.append(self._messenger.spawn(in_thread(self._datasets.store, *arguments)))
+                return await asyncio.shield(storing[0])
+        finally:  # a thread can't be cancelled, so this task lasts as long as it does
+            await asyncio.gather(*storing, return_exceptions=True)
 
     async def _discard(self, discard: actions.Discard, _: Call) -> Done:
+        if unfinished := [task for key, task in self._uploads.items() if key[0] == discard.name]:
+            await asyncio.wait(unfinished)
         await in_thread(self._datasets.remove, discard.name)
         return Done()
 

@@ -55,6 +55,17 @@ class Home:
                 lock.release()
             return lock is None
 
+    def is_shared(self, prefix: str, own: str) -> bool:
+        """Whether a claim other than `own` is held under this prefix. Dead ones are removed."""
+        with self.lock("claim"):
+            for path in self.folder("locks").glob(f"{prefix}*"):
+                if path.name != own:
+                    if not (lock := self._try(path.name)):
+                        return True
+                    lock.release()
+                    path.unlink(missing_ok=True)
+        return False
+
     def _try(self, name: str) -> BaseFileLock | None:
         lock = self.lock(name)
         try:

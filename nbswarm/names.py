@@ -1,5 +1,6 @@
 """The names of models and data sets."""
 
+import re
 import secrets
 
 from nbswarm.errors import BadInput
@@ -16,6 +17,8 @@ def check_name(what: str, name: str) -> str:
             f"{name[:MAX_NAME]!r} can't name a {what}: use 1 to {MAX_NAME} printable characters, "
             "without @, / or \\"
         )
+    if name.startswith(SCRATCH) and not re.match(f"{SCRATCH}[0-9a-f]{{16}}", name):
+        raise BadInput(f"{name!r} can't name a {what}: names that start with ~ are temporary")
     return name
 
 

@@ -1,5 +1,6 @@
 """Rows to predict, in the binary form that suits how the caller holds them."""
 
+from datetime import datetime
 from typing import Any
 
 import msgspec
@@ -28,10 +29,16 @@ _encode = msgspec.msgpack.Encoder(enc_hook=_plain).encode
 def as_rows(table: Any) -> Rows:
     """Any table that a caller may hold, as Rows."""
     if isinstance(table, list | tuple):
-        return table if isinstance(table, list) else list(table)
-    if isinstance(table, np.ndarray) and not table.dtype.names:
+        first = table[0] if table else None
+        if hasattr(first, "_asdict"):  # named tuples go by name
+            return as_rows([getattr(row, "_asdict", lambda row=row: row)() for row in table])
+        if not (type(first) is dict and _holds_time(first)):
+            return table if isinstance(table, list) else list(table)
+    elif isinstance(table, np.ndarray) and not table.dtype.names:
         if table.ndim != 2:
             raise BadInput(f"rows must be a 2-D array, not one of shape {table.shape}")
+        if hasattr(table, "mask"):
+            return table.tolist()  # with None where it is masked
         if table.dtype.str in _DTYPES:
             return table
         return table.astype("<f8") if table.dtype.kind == "f" else table.tolist()
@@ -40,6 +47,11 @@ def as_rows(table: Any) -> Rows:
     from nbswarm.tables.packing import as_frame  # polars takes a while to import
 
     return as_frame(table)
+
+
+def _holds_time(row: dict[Any, Any]) -> bool:
+    """Times must be spelled as they were in training, which is as a frame spells them."""
+    return any(issubclass(kind, datetime) for kind in set(map(type, row.values())))
 
 
 def pack(rows: Rows) -> Packed:

@@ -17,6 +17,7 @@ class Version(Struct, kw_only=True):
     target: str | None
     created: float
     origin: str
+    parent: int | None = None  # the version that was current when this one was made
     sites: dict[str, int] = {}  # rows by site, for a federated model
     revision: int = 0  # of the change that this is the answer to
     notes: list[str] = []

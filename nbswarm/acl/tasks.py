@@ -96,6 +96,7 @@ class Packed(Struct, array_like=True):
 
 class Scores(Struct, omit_defaults=True):
     version: int
+    born: int
     revision: int
     classes: list[Label]
     probabilities: bytes  # little-endian float64, a row per input

@@ -33,7 +33,7 @@ async def models(
 
 @command()
 async def rollback(run: Invocation, model: ModelName) -> None:
-    """Make VERSION current, or else the one before the current one."""
+    """Make VERSION current, or else the one that the current one replaced."""
     async with run.connect() as client:
         now = await client.rollback(model)
     run.show(now, lambda _: say(f"{now.model} is at version {now.version}."))

@@ -126,7 +126,7 @@ class Client:
                 options=chosen,
                 read=read,
                 federation=federation,
-                folds=folds,
+                folds=int(folds),
                 test=test,
                 alphas=[float(alpha) for alpha in alphas],
             )
@@ -142,7 +142,7 @@ class Client:
         return await self.ask(actions.Versions(model=model))
 
     async def rollback(self, model: str) -> Version:
-        """Make MODEL@VERSION current, or the version before the current one of MODEL."""
+        """Make MODEL@VERSION current, or else the version that the current one replaced."""
         return await self.ask(actions.Rollback(model=model, id=_id()))
 
     async def delete(self, model: str) -> Version:
@@ -221,8 +221,9 @@ class Client:
             if at_sites or uploading.names_dataset(source):
                 yield _at_sites(source) if at_sites else source
                 return
-            name = (await self.upload(source, scratch_name(), progress=progress)).name
+            name = scratch_name()
             try:
+                await self.upload(source, name, progress=progress)
                 yield name
             finally:
                 with suppress(SwarmError, TimeoutError):  # it is swept away later

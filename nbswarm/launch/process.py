@@ -5,10 +5,12 @@ line in is the child's order, which keeps passwords off the command line. The fi
 its report.
 """
 
+import os
 import subprocess
 import sys
 from contextlib import suppress
-from typing import Literal
+from typing import IO, Literal
+from weakref import WeakSet
 
 import msgspec
 from msgspec import Struct
@@ -20,6 +22,17 @@ from nbswarm.settings import Settings
 from nbswarm.threads import in_thread
 
 STOP_SECONDS = 4.0
+
+_inputs: WeakSet[IO[bytes]] = WeakSet()
+
+
+def _close_inputs() -> None:
+    for pipe in _inputs:
+        pipe.close()
+
+
+if hasattr(os, "register_at_fork"):  # a fork of the user's program must not keep children alive
+    os.register_at_fork(after_in_child=_close_inputs)
 
 
 class Order(Struct):
@@ -51,6 +64,7 @@ class Child:
         self._input, self._output = self._process.stdin, self._process.stdout
         self._input.write(msgspec.json.encode(order) + b"\n")
         self._input.flush()
+        _inputs.add(self._input)
 
     async def ready(self) -> Report:
         line = await in_thread(self._output.readline)

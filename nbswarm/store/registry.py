@@ -89,12 +89,13 @@ class Registry:
         return self._change(request, name, merge)
 
     def roll_back(self, request: str, name: str, version: int | None) -> Version:
-        """Make a version current: by default, the one before the current one."""
+        """Make a version current: by default, the one that the current one replaced."""
 
         def choose(db: sqlite3.Connection) -> Version:
-            if version is None and _current(db, name) == 1:
+            wanted = _fetch(db, name, None)[0].parent if version is None else version
+            if wanted is None:
                 raise BadInput(f"{name!r} is at version 1, so there is none to go back to")
-            return _fetch(db, name, _current(db, name) - 1 if version is None else version)[0]
+            return _fetch(db, name, wanted)[0]
 
         return self._change(request, name, choose)
 
@@ -179,6 +180,7 @@ def _fetch(db: sqlite3.Connection, name: str, version: int | None) -> tuple[Vers
 def _insert(
     db: sqlite3.Connection, name: str, model: nbcore.Model, origin: str, sites: dict[str, int]
 ) -> Version:
+    current = db.execute("SELECT current FROM models WHERE name = ?", [name]).fetchone()
     about = Version(
         model=name,
         version=_newest(db, name) + 1,
@@ -188,6 +190,7 @@ def _insert(
         target=model.schema.target,
         created=time.time(),
         origin=origin,
+        parent=current[0] if current else None,
         sites=sites,
     )
     row = [name, about.version, msgspec.json.encode(about), model.to_bytes()]

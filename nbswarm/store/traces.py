@@ -6,6 +6,7 @@ from pathlib import Path
 import msgspec
 
 from nbswarm.acl.records import Conversation, Event
+from nbswarm.errors import SwarmError
 from nbswarm.store.database import Database
 
 FORMAT = 1
@@ -21,7 +22,12 @@ _SCHEMA = [
 
 class Traces:
     def __init__(self, path: Path) -> None:
-        self._transaction = Database(path, _SCHEMA, FORMAT, durable=False).transaction
+        try:
+            database = Database(path, _SCHEMA, FORMAT, durable=False)
+        except SwarmError:  # it is not synced, so a power cut can damage it
+            path.unlink()
+            database = Database(path, _SCHEMA, FORMAT, durable=False)
+        self._transaction = database.transaction
 
     def add(self, events: list[Event]) -> None:
         with self._transaction(write=True) as db:

@@ -12,6 +12,7 @@ from slixmpp import ClientXMPP
 
 from nbswarm.errors import BadInput, Forbidden, SwarmError, Unavailable
 from nbswarm.xmpp.login import Login
+from nbswarm.xmpp.parser import StreamParser
 
 log = logging.getLogger(__name__)
 
@@ -58,13 +59,12 @@ class Link(ClientXMPP):
         if self._run_out_filters:
             self._run_out_filters.cancel()
 
+    def init_parser(self) -> None:
+        super().init_parser()
+        self.parser = StreamParser()  # type: ignore[assignment]
+
     def data_received(self, data: bytes) -> None:
         self._heard = True
-        if self.parser and hasattr(self.parser, "flush"):
-            # Since 2.6, expat holds back the end of a stanza that came in two reads.
-            self.parser.feed(data)
-            self.parser.flush()
-            data = b""
         super().data_received(data)
 
     def _watch_login(self) -> None:

@@ -10,7 +10,6 @@ from collections.abc import Iterator
 from xml.etree.ElementTree import Element, ParseError, TreeBuilder
 from xml.parsers import expat
 
-from nbswarm.xmpp.link import Link
 from nbswarm.xmpp.stanza import MAX_DEPTH
 
 
@@ -63,9 +62,3 @@ class StreamParser:
         element = self._tree.end(self._open.pop()[0])
         if len(self._open) <= 2:
             self._events.append(("end", element))
-
-
-class TolerantLink(Link):
-    def init_parser(self) -> None:
-        super().init_parser()
-        self.parser = StreamParser()  # type: ignore[assignment]

@@ -5,6 +5,7 @@ import signal
 import socket
 import stat
 import subprocess
+import sys
 from concurrent.futures import ThreadPoolExecutor
 
 import psutil
@@ -139,3 +140,33 @@ async def test_a_full_disk_fails_the_job_and_damages_nothing(rig):
         assert (await client.predict("m", [{"petal_width": 0.2}])).version == 1
         coordinator.rlimit(psutil.RLIMIT_FSIZE, unlimited)
         assert (await client.train(words, name="m", columns={"text": "text"})).version == 2
+
+
+PROGRAM = """
+import asyncio, os, time, nbswarm, spade
+
+async def main():
+    async with nbswarm.connect():
+        if not os.fork():
+            time.sleep(60)
+        print("ready", flush=True)
+        await asyncio.sleep(60)
+
+async def connect():
+    async with nbswarm.connect():
+        pass
+
+asyncio.run(connect())
+spade.run(main())
+"""
+
+
+def test_spade_still_runs_after_us_and_a_fork_does_not_keep_the_server(rig):
+    program = rig.ready(rig.spawn([sys.executable, "-c", PROGRAM]))
+    (server,) = [child for child in program.children() if "-m" in child.cmdline()]
+    (fork,) = set(program.children()) - {server}
+    program.kill()
+    try:
+        until(lambda: not alive(server), 5)
+    finally:
+        fork.kill()

@@ -164,6 +164,24 @@ async def test_a_job_outlives_an_agent_that_dies_in_the_middle(cluster, victim):
     assert victim == "classifier" or not load.failures
 
 
+async def test_an_upload_outlives_the_coordinator(cluster, tmp_path):
+    path = tmp_path / "sent.csv"
+    path.write_text("x,y\n" + "1.5,a\n2.5,b\n" * 1_000_000)
+
+    def kill_once(step):
+        if step.stage.startswith("uploading") and not step.done:
+            cluster.kill("coordinator")
+            killed.set()
+
+    killed = asyncio.Event()
+    async with cluster.rig.connect() as client:
+        job = asyncio.create_task(client.upload(path, progress=kill_once))
+        await killed.wait()
+        await in_thread(cluster.start, "coordinator")
+        assert (await job).bytes == path.stat().st_size
+        await listed(client, 5)
+
+
 async def test_predictions_go_on_while_the_coordinator_is_down(cluster):
     async with loaded(cluster) as (client, load):
         cluster.kill("coordinator")

@@ -12,8 +12,9 @@ from sklearn.metrics import confusion_matrix, log_loss
 from sklearn.naive_bayes import CategoricalNB, GaussianNB
 
 import nbcore
-from nbswarm import BadInput, NotFound
+from nbswarm import BadInput, NotFound, Unavailable
 from nbswarm.acl.actions import Train
+from nbswarm.behaviours.predicting import Result
 
 
 def mixed(rows, seed=0):
@@ -167,3 +168,58 @@ async def test_an_upload_is_kept_only_when_asked(rig, tmp_path):
         assert (await client.train("mine")).rows == 30
         with pytest.raises(NotFound):
             await client.ask(Train(source=str(path), name="by-path"))
+
+
+async def test_a_request_id_belongs_to_one_model(embedded):
+    async with embedded.connect() as client:
+        for name in ("id-a", "id-b", "id-a"):
+            await client.train("iris", name=name)
+            updated = await client.update(name, "iris", request_id="day-1")
+            assert (await client.delete(name)).rows == updated.rows == 300
+
+
+async def test_a_rollback_never_returns_to_a_version_that_was_rolled_back(embedded):
+    async with embedded.connect() as client:
+        await client.train("iris", name="undo")
+        for _ in range(2):
+            await client.update("undo", "iris")
+            assert (await client.rollback("undo")).version == 1
+
+
+async def test_slices_of_one_answer_never_come_from_two_models(embedded):
+    async with embedded.connect() as client:
+        parts = []
+        for source in ("iris", "wine"):
+            about = await client.train(source, name="swap")
+            parts.append(await client.predict("swap@1", np.ones((1, len(about.columns)))))
+            await client.delete("swap")
+    with pytest.raises(Unavailable, match="replaced"):
+        Result.joined(parts)
+
+
+async def test_named_tuples_masks_and_times_keep_their_meaning(embedded):
+    flower = pd.DataFrame({"petal_width": [0.2], "petal_length": [1.4], "sepal_width": [3.5]})
+    masked = np.ma.array([[5.1, 3.5, 7.0, 2.5]], mask=[[False, False, True, True]])
+    days = pd.DataFrame(
+        {"day": pd.to_datetime(["2026-01-01", "2026-01-02"] * 3), "y": list("ababab")}
+    )
+    async with embedded.connect() as client:
+        for rows in (list(flower.itertuples(index=False)), masked):
+            assert (await client.predict("iris", rows)).labels == ["setosa"]
+        await client.train(days, name="days", columns={"day": "categorical"})
+        assert (await client.predict("days", days.to_dict("records"))).labels == list("ababab")
+
+
+async def test_a_flood_of_calls_that_cannot_share_a_message_is_all_answered(embedded):
+    async with embedded.connect() as client:
+        calls = [client.predict("iris", np.ones((40, 4))) for _ in range(3000)]
+        assert all(len(result.labels) == 40 for result in await asyncio.gather(*calls))
+
+
+async def test_two_private_swarms_in_one_home_see_each_others_changes(rig):
+    row = [{"petal_width": 0.2}]
+    async with rig.connect() as one, rig.connect() as other:
+        await one.train("iris")
+        assert (await other.predict("iris", row)).version == 1
+        await one.update("iris", "iris")
+        assert (await other.predict("iris", row)).version == 2
