@@ -23,6 +23,7 @@ if TYPE_CHECKING:
 SHOWN_ROWS = 50
 SHOWN_CLASSES = 8
 WORKED_ROWS = 5
+CHECKED_CELLS = 20_000  # of a file, times its classes, are checked for unseen values
 
 
 @command(flags=READING)
@@ -55,7 +56,7 @@ async def predict(
     explain = explain or bool(report)
     async with run.connect() as client:
         if row:
-            answers = _one_row(client, model, row, explain)
+            answers = _one_row(run, client, model, row, explain)
         else:
             answers = _file(run, client, model, Path(rows[0]), explain)
         result, count = await _gather(answers, output, keep_all=run.json)
@@ -80,8 +81,35 @@ def _row(cells: list[str]) -> dict[str, str]:
     return row
 
 
-async def _one_row(client: "Client", model: str, row: dict[str, str], explain: bool) -> Answers:
-    yield [row], await client.predict(model, [row], explain=explain)
+async def _one_row(
+    run: Invocation, client: "Client", model: str, row: dict[str, str], explain: bool
+) -> Answers:
+    from nbswarm.tables.numerals import settled
+
+    read = client.options(run.options)[1]
+    cells = {
+        column: None if value.strip() in read.missing else settled(value, read.decimal)
+        for column, value in row.items()
+    }
+    result = await client.predict(model, [cells], explain=True)
+    result.notes = [*result.notes, *_unseen(result)]
+    result.explanations = result.explanations if explain else None
+    yield [row], result
+
+
+def _unseen(result: "Result") -> list[str]:
+    """Name columns with no value that the model knows: a typo, another order or encoding."""
+    from nbswarm.tables.names import listed
+
+    terms = [term for worked in result.explanations or [] for term in worked.terms]
+    known = {term.column for term in terms if not term.skipped}
+    unseen = {
+        term.column: f"{term.column}={term.value}"
+        for term in reversed(terms)
+        if term.skipped == "unseen in training" and term.column not in known
+    }
+    values = list(reversed(unseen.values()))
+    return [f"unseen in training, so of no help: {listed(values)}"] if values else []
 
 
 async def _file(
@@ -98,7 +126,7 @@ async def _file(
     read, scratch = client.options(run.options)[1], client.home.folder("scratch")
     run.progress(Progress(f"reading {path.name}"))
     with await in_thread(read_questions, path, read, expect, scratch=scratch) as questions:
-        done = 0
+        done, unseen = 0, list[str]()
         async for original, features in unblocked(questions.batches()):
             result = await client.predict(pinned, features, explain=explain and run.json)
             if explain and not run.json and done < WORKED_ROWS:
@@ -106,7 +134,11 @@ async def _file(
                 result.explanations = (
                     await client.predict(pinned, first, explain=True)
                 ).explanations
-            result.notes = questions.notes  # they say the same, with the file's name
+            if not done and "categorical" in about.columns.values():
+                sample = features.head(CHECKED_CELLS // len(about.columns) // len(about.classes))
+                if len(sample):
+                    unseen = _unseen(await client.predict(pinned, sample.head(50), explain=True))
+            result.notes = questions.notes + unseen  # the result's own lack the file's name
             done += len(features)
             run.progress(Progress("predicting", done, questions.rows))
             yield original, result
@@ -168,6 +200,8 @@ def _working(result: "Prediction | Result", count: int) -> list["Block"]:
 
 
 def _show(shown: "Prediction", count: int, output: Path | None) -> None:
+    from nbswarm.tables.names import counted
+
     source = f"{shown.model}@{shown.version}"
     if shown.explanations:
         print_blocks(_working(shown, count))
@@ -176,7 +210,7 @@ def _show(shown: "Prediction", count: int, output: Path | None) -> None:
         say()
     pairs = list(zip(shown.labels, shown.probabilities, strict=True))
     if output:
-        say(f"Wrote {count:,} rows, classified by {source}, to {output}")
+        say(f"Wrote {counted(count, 'row')}, classified by {source}, to {output}")
     elif count == 1:
         say(f"{shown.labels[0]}  (by {source})")
         say()

@@ -39,7 +39,6 @@ def default_name(source: Any) -> str:
 @asynccontextmanager
 async def as_file(source: Any, home: Home) -> AsyncIterator[tuple[Path, str]]:
     """A file to upload, and its name in messages. A folder or a table is packed into one."""
-    shown_as = "the table"
     if isinstance(source, str | os.PathLike):
         source = Path(source).expanduser()
         if not source.exists():
@@ -47,13 +46,19 @@ async def as_file(source: Any, home: Home) -> AsyncIterator[tuple[Path, str]]:
         if source.is_file():
             yield source, source.name
             return
-        shown_as = source.resolve().name
+        if not source.is_dir():
+            raise BadInput(f"{source} is a pipe or a device; save its rows to a file first")
+    from nbswarm.tables.folders import pack_folder
     from nbswarm.tables.packing import pack_table
 
     with tempfile.TemporaryDirectory(dir=home.folder("scratch")) as folder:
-        path = Path(folder) / "table.parquet"
-        await in_thread(pack_table, source, path)
-        yield path, f"{shown_as}.parquet"
+        path = Path(folder) / "packed"
+        if isinstance(source, Path):
+            await in_thread(pack_folder, source, path)
+            yield path, source.resolve().name
+        else:
+            await in_thread(pack_table, source, path)
+            yield path, "the table.parquet"
 
 
 async def frames(path: Path, shown_as: str, progress: OnProgress | None) -> AsyncGenerator[bytes]:

@@ -16,6 +16,7 @@ from nbcore.privacy import class_counts
 from nbswarm.errors import BadInput, SwarmError, Unavailable
 from nbswarm.tables import formats
 from nbswarm.tables.agreement import Agreement, Part, agree, conformed, feature_profile, units
+from nbswarm.tables.folders import visible
 from nbswarm.tables.options import ReadOptions
 from nbswarm.tables.reader import SUFFIXES, Table, read_training
 from nbswarm.tables.source import Request
@@ -35,7 +36,7 @@ class Job(Struct, frozen=True):
 
 def part_files(path: Path) -> list[str]:
     """The tables of a folder that holds several. Anything else is not for a cluster."""
-    entries = formats._visible(path) if path.is_dir() else []
+    entries = visible(path) if path.is_dir() else []
     files = [str(entry) for entry in entries if entry.name.lower().endswith(SUFFIXES)]
     return files if len(files) > 1 and not any(entry.is_dir() for entry in entries) else []
 

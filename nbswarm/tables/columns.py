@@ -5,8 +5,10 @@ judgement the column is `stale`, and the reader goes through the file again.
 """
 
 import math
+import re
 from collections import Counter
 from contextlib import suppress
+from itertools import islice
 
 import polars as pl
 
@@ -25,7 +27,8 @@ from nbswarm.tables.options import NUMBER_KINDS
 from nbswarm.tables.source import Chunk, Request, nulls, repeats, spread
 
 _MANY = 10  # more distinct numbers than this are measurements rather than codes
-_CODE = r"^\s*(?:0\d+|\d{17,})\s*$"  # a postcode, or an identifier too long for a float
+# A postcode, or an identifier too long for a float.
+_CODE = re.compile(r"^[ \t]*+(0\d+|\d{17,})[ \t]*$", re.M)
 
 
 class Rules:
@@ -50,6 +53,8 @@ class Rules:
 def are_codes(values: pl.Series) -> bool:
     """Whether NA would be at home among these values, as among the codes of countries."""
     others = values.filter(~values.is_in(MISSING_WORDS)).unique()
+    if others.is_in(["EU", "EMEA", "APAC", "LATAM"]).any():  # then it is North America
+        return True
     others = others.filter(~others.is_in(["NO", "OK"]))
     return len(others) >= 2 and others.str.contains(r"^[A-Z]{2}$").sum() >= 0.6 * len(others)
 
@@ -130,12 +135,12 @@ class Column:
         sample = spread(cells, 100)
         if not len(sample):
             return
-        if self._kind is None and (codes := sample.str.contains(_CODE)).any():
+        if self._kind is None and (code := _CODE.search("\n".join(sample.to_list()))):
             self._is_text = sample.str.contains(r"^\s*\d+\s*$").sum() >= 0.9 * len(sample)
             if self._is_text:
                 self._rules.note(
                     f"column {quoted(self.name)} holds codes such as "
-                    f"{quoted(sample.filter(codes)[0])}, not numbers (--column changes that)"
+                    f"{quoted(code[1])}, not numbers (--column changes that)"
                 )
                 return
         self._unit = ""
@@ -183,8 +188,8 @@ class Column:
                 self._count_words(cells.cast(pl.String), rows, chunk)
                 values = values.scatter(rows, None)
         self._numbers += len(values) - values.null_count()
-        if len(self._some_numbers) <= 10 * _MANY and not self._judged:
-            self._some_numbers.update(spread(values, 1000).unique())
+        if len(self._some_numbers) <= 2 * _MANY and not self._judged:
+            self._some_numbers.update(islice(set(spread(values, 1000).to_list()), 3 * _MANY))
         if self._whole:
             self._whole = values.cast(pl.Int64, strict=False).cast(pl.Float64).equals(values)
         return values
@@ -213,6 +218,11 @@ class Column:
         if word in self._rules.kept:
             return None
         number = parse_number(word, self._rules.decimal)
+        if number and self._rules.decimal == "point" and re.fullmatch(r"\d+,\d\d?", word):
+            self._rules.note(
+                f"in column {quoted(self.name)}, commas were read as decimal marks "
+                "(--column changes that)"
+            )
         if number != number and word not in MISSING_WORDS:
             self._marked.add(word)
         return number
@@ -249,6 +259,11 @@ class Column:
                 self._rules.note(
                     f"in column {quoted(self.name)}, NA was kept as a code like the others "
                     "(--missing NA changes that)"
+                )
+            elif "NA" not in self._rules.missing and words.str.contains(r"^[A-Z]*$").all():
+                self._rules.note(
+                    f"in column {quoted(self.name)}, NA was read as missing "
+                    "(--not-missing NA changes that)"
                 )
         if self._codes:
             missing = words.is_in(self._rules.markers_among(codes=True))

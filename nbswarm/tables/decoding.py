@@ -17,17 +17,19 @@ _ONE_LINE = (".json", ".json.gz")  # a whole table on one line is normal there
 def text_blocks(request: Request) -> Iterator[bytes]:
     """Blocks that each end in a line feed, and hold no carriage return."""
     rest = b""
-    for piece in _utf8(request):
-        block = rest + piece
+    pieces = filter(None, _utf8(request))
+    piece = next(pieces, b"")
+    while piece:
+        block, piece = rest + piece, next(pieces, b"")
+        if not piece and not block.endswith((b"\n", b"\r")):
+            block += b"\n"  # so the last line is in the block that a layout is judged on
         # A final CR waits for the next piece, which may begin with its LF.
-        end = max(block.rfind(b"\n"), block.rfind(b"\r", 0, -1)) + 1
+        end = max(block.rfind(b"\n"), block.rfind(b"\r", 0, -1 if piece else None)) + 1
         block, rest = block[:end], block[end:]
         if len(rest) > limits.MAX_ROW_BYTES and not request.name.lower().endswith(_ONE_LINE):
             raise TooLarge(f"{request.name} has a line of over {limits.MAX_ROW_BYTES >> 20} MiB")
         if block:
             yield _line_feeds(block)
-    if rest:
-        yield _line_feeds(rest + b"\n")
 
 
 def text_lines(request: Request) -> Iterator[tuple[int, str]]:
@@ -82,9 +84,13 @@ def _utf8(request: Request) -> Iterator[bytes]:
 def _detect(request: Request, data: bytes) -> str:
     import chardet
 
-    ascii_lines = re.match(rb"(?:[^\0\n\x80-\xff]*+\n(?!\0))*+", data)
+    if b"\0" not in data and not data.startswith((codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE)):
+        # The detector knows prose. Numbers and repeats mislead it, so it gets each word cell once.
+        start = re.match(rb"(?:[^\n\x80-\xff]*+\n)*+", data)
+        cells = re.split(rb'[,;\t\r\n"]', data[start.end() if start else 0 :][: 1 << 19])
+        data = b" ".join(dict.fromkeys(cell for cell in cells if not cell.isascii())) or data
     encoding = chardet.detect(
-        data[ascii_lines.end() if ascii_lines else 0 :],
+        data,
         encoding_era=chardet.EncodingEra.MODERN_WEB,
         prefer_superset=True,
     )["encoding"]

@@ -16,8 +16,8 @@ import polars as pl
 from nbswarm.errors import BadInput
 from nbswarm.tables.decoding import text_blocks
 from nbswarm.tables.layout import SAMPLE_ROWS, Layout, Row, RowFitter, find_layout
-from nbswarm.tables.limits import MAX_ROW_BYTES
-from nbswarm.tables.names import quoted
+from nbswarm.tables.limits import MAX_ROW_BYTES, WIDE_BLOCK_BYTES
+from nbswarm.tables.names import Names, quoted
 from nbswarm.tables.source import Chunk, Request, Source
 
 if TYPE_CHECKING:
@@ -29,6 +29,7 @@ _NO_DELIMITER = "\x1f"
 _DELIMITERS = {"tab": "\t", "\\t": "\t", "space": " ", "none": _NO_DELIMITER}
 _QUOTES = {"double": '"', "single": "'", "none": None}
 _SEP_LINE = re.compile(r'"?sep=(.)"?\s*', re.I)
+_SINGLE_QUOTED = re.compile(r"(?<![^,;\t|\n]) ?'(?:[^'\n]|'')*+'(?![^,;\t|\n])")
 _FENCE = re.compile(r"```\w*\s*|\x1a")  # around a pasted table; DOS's end of file
 
 
@@ -45,7 +46,9 @@ class _Dialect:
             if self.quote is None or self.quote not in line:
                 cells = [] if _FENCE.fullmatch(line) else self._literal(line)
             else:
-                reader = self._reader((lines[at] + "\n" for at in range(index, len(lines))), True)
+                reader = self._reader(
+                    (self._ended(lines[at]) for at in range(index, len(lines))), True
+                )
                 try:
                     cells, taken = next(reader), reader.line_num
                 except csv.Error:
@@ -53,10 +56,13 @@ class _Dialect:
                         yield index
                         return
                     cells = self._stray_quotes(line)
-                if taken > 1 and self._are_whole_rows(lines[index : index + taken]):
+                if taken > 1 and self._are_whole_rows(lines[index : index + taken], cells):
                     cells, taken = self._literal(line), 1
             yield first_line + index, cells
             index += taken
+
+    def _ended(self, line: str) -> str:
+        return (line.rstrip() if self.delimiter == " " else line) + "\n"
 
     def _reader(self, lines: Iterator[str], strict: bool) -> "Reader":
         return csv.reader(
@@ -75,10 +81,11 @@ class _Dialect:
             return self._literal(line)
         return next(self._reader(iter([line]), False))
 
-    def _are_whole_rows(self, lines: Sequence[str]) -> bool:
+    def _are_whole_rows(self, lines: Sequence[str], cells: list[str]) -> bool:
         """Two stray quotes can look like one long cell, but then every line has all its tabs."""
         tabs = lines[0].count("\t")
-        return self.delimiter == "\t" and tabs > 0 and lines[-1].count("\t") == tabs
+        swallowed = self.delimiter == "\t" and any("\t" in cell for cell in cells)
+        return swallowed and tabs > 0 and lines[-1].count("\t") == tabs
 
 
 def open_delimited(request: Request) -> Source:
@@ -89,20 +96,53 @@ def open_delimited(request: Request) -> Source:
     if declared:
         lines[0] = ""
     chosen = request.options.delimiter or (declared and declared[1])
+    if not chosen and _names_one_column(lines, request) and not request.one_feature:
+        chosen = "none"
     dialect = _Dialect(
         _named_delimiter(chosen) if chosen else _sniff(lines, request),
-        _QUOTES[request.options.quotes],
+        _quote(lines, request),
     )
     sample = _sample(dialect, lines, more)
     if not chosen and request.one_feature and not _is_table(sample, request):
         dialect = _Dialect(_NO_DELIMITER, dialect.quote)
         sample = _sample(dialect, lines, more)
+    elif not chosen and all(len(cells) == 1 for _, cells in sample):
+        spaced = _Dialect(" ", dialect.quote)
+        rows = _sample(spaced, lines, more)
+        if _is_even(rows):
+            request.note(f"{request.name} was split into columns at spaces (or use --delimiter)")
+            dialect, sample = spaced, rows
     layout = find_layout(sample, request)
     return Source(
         layout.columns,
         lambda plain: _chunks(request, dialect, layout, plain),
+        layout.kinds,
         delimiter=dialect.delimiter,
     )
+
+
+def _is_even(rows: Sequence[Row]) -> bool:
+    """Whether rows have one number of cells, under a header that may lack the first."""
+    widths = {len(cells) for _, cells in rows[1:]}
+    return (
+        len(rows) > 2 and len(widths) == 1 and max(*widths, 3) - 1 <= len(rows[0][1]) <= min(widths)
+    )
+
+
+def _quote(lines: Sequence[str], request: Request) -> str | None:
+    """Single quotes need no flag if the file has no others, and all of them surround cells."""
+    text = "\n".join(lines[:SAMPLE_ROWS])
+    if request.options.quotes == "double" and "'" in text and '"' not in text:
+        rest, cells = _SINGLE_QUOTED.subn("", text)
+        if cells > 1 and "'" not in rest:
+            return "'"
+    return _QUOTES[request.options.quotes]
+
+
+def _names_one_column(lines: Sequence[str], request: Request) -> bool:
+    """Whether the whole first line is one of a model's columns, so that nothing separates."""
+    known = Names(name for name in request.known_columns if not name.isdecimal())
+    return request.for_model and bool(lines and known.match(lines[0].strip('" ')))
 
 
 def _named_delimiter(name: str) -> str:
@@ -148,9 +188,9 @@ def _is_table(sample: Sequence[Row], request: Request) -> bool:
 def _chunks(
     request: Request, dialect: _Dialect, layout: Layout, plain: Set[int]
 ) -> Iterator[Chunk]:
-    fitter = RowFitter(layout, request)
-    blocks = text_blocks(request)
-    line, block = 1, next(blocks, b"")
+    fitter, suspect = RowFitter(layout, request), None
+    blocks = _tall(text_blocks(request), layout.width)
+    line, block, carried = 1, next(blocks, b""), b""
     while block:
         following = next(blocks, b"")
         if line < layout.first_line:
@@ -158,17 +198,44 @@ def _chunks(
             line += len(above)
         if cells := _regular(block, dialect, layout, plain):
             yield Chunk(cells, range(line, line + len(cells[0])), request.name)
-            line, block = line + len(cells[0]), following
+            line, block, carried = line + len(cells[0]), following, b""
             continue
 
         lines = block.decode().split("\n")[:-1]
-        found = list(dialect.split(lines, line, bool(following) and len(block) < MAX_ROW_BYTES))
+        found = list(dialect.split(lines, line, bool(following) and len(carried) < MAX_ROW_BYTES))
         done = found[-1] if found and isinstance(found[-1], int) else len(lines)
-        if chunk := fitter.chunk([row for row in found if not isinstance(row, int)]):
+        rows = [row for row in found if not isinstance(row, int)]
+        suspect = suspect or next((row for row in rows if _holds_rows(row[1], dialect)), None)
+        if chunk := fitter.chunk(rows):
             yield chunk
         line += done
-        block = "".join(rest + "\n" for rest in lines[done:]).encode() + following
+        carried = "".join(rest + "\n" for rest in lines[done:]).encode()
+        block = carried + following
     fitter.finish()
+    if suspect:
+        request.note(
+            f"{request.name}, line {suspect[0]:,}: a quoted cell runs over lines that look like "
+            "whole rows; if its quotes are strays, use --quotes none"
+        )
+
+
+def _holds_rows(cells: list[str], dialect: _Dialect) -> bool:
+    """Whether a row is several lines that each have all of a row's separators."""
+    lines = dialect.delimiter.join(cells).split("\n")
+    enough = len(lines) > 1 and len(lines) + len(cells) > 4  # fewer would match by chance
+    return enough and all(line.count(dialect.delimiter) == len(cells) - 1 for line in lines)
+
+
+def _tall(blocks: Iterator[bytes], width: int) -> Iterator[bytes]:
+    """Each column of each block has a fixed cost, so a wide table needs larger blocks."""
+    yield from islice(blocks, 1)
+    for block in blocks:
+        parts = [block]
+        while sum(map(len, parts)) < min(width << 13, WIDE_BLOCK_BYTES) and width > 500:
+            if not (part := next(blocks, b"")):
+                break
+            parts.append(part)
+        yield b"".join(parts)
 
 
 def _regular(

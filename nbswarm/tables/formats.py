@@ -1,10 +1,10 @@
 """Opening a file or a folder as whatever it holds."""
 
-from collections.abc import Iterator, Set
+import re
+from collections.abc import Callable, Iterator, Set
 from dataclasses import replace
 from pathlib import Path
 
-import msgspec
 import polars as pl
 
 from nbswarm.errors import BadInput, NotFound
@@ -13,11 +13,18 @@ from nbswarm.tables.arff import open_arff
 from nbswarm.tables.decoding import text_blocks
 from nbswarm.tables.delimited import open_delimited
 from nbswarm.tables.excel import open_excel
+from nbswarm.tables.folders import files_under, visible
 from nbswarm.tables.names import Names, listed, tidy
 from nbswarm.tables.records import open_json, open_json_lines
 from nbswarm.tables.source import Chunk, Request, Source, text_cells
 
-KINDS_KEY = "nbswarm.kinds"  # in the metadata of a folder that was packed for upload
+_ARFF = re.compile(rb"(?:\s|%.*)*+@relation\s", re.I)
+_JSON = re.compile(rb'\s*(\[\s*)?\{\s*"[^"\n]*"\s*:')
+_OTHER_FORMATS = {
+    "HTML or XML": re.compile(rb"\s*<(\?xml|!doctype|html|table)[\s>]", re.I),
+    "LIBSVM's index:value pairs": re.compile(rb"[-+\d.]+( \d+:[-+\d.e]+){2,} *\n"),
+}
+_NEVER_TEXTS = (".csv", ".csv.gz", ".tsv", ".parquet", ".xlsx", ".arff", ".jsonl")
 
 _TEXT_FORMATS = {
     **dict.fromkeys((".csv", ".tsv", ".tab", ".txt", ".data"), open_delimited),
@@ -54,7 +61,21 @@ def open_source(request: Request) -> Source:
     if magic in (b"PK\x03\x04", b"\xd0\xcf\x11\xe0"):
         return open_excel(request)
     suffix = Path(path.name.lower().removesuffix(".gz")).suffix
-    return _TEXT_FORMATS.get(suffix, open_delimited)(request)
+    opener = _TEXT_FORMATS.get(suffix, open_delimited)
+    return (_by_content(request) if opener is open_delimited else opener)(request)
+
+
+def _by_content(request: Request) -> Callable[[Request], Source]:
+    """Browsers and editors add .txt to anything."""
+    if request.options.delimiter or request.one_feature:  # a message may start with anything
+        return open_delimited
+    start = next(text_blocks(request), b"")
+    for what, pattern in _OTHER_FORMATS.items():
+        if pattern.match(start):
+            raise BadInput(f"{request.name} holds {what}, not a table; save it as CSV or .xlsx")
+    if found := _JSON.match(start):
+        return open_json if found[1] else open_json_lines
+    return open_arff if _ARFF.match(start) else open_delimited
 
 
 def _open_parquet(request: Request) -> Source:
@@ -83,13 +104,7 @@ def _open_parquet(request: Request) -> Source:
                 yield Chunk([c.slice(at, step) for c in columns], numbers, request.name, "row")
             start += rows
 
-    packed = pl.read_parquet_metadata(request.path).get(KINDS_KEY)
-    if packed is None:
-        return Source(names, chunks)
-    try:
-        return Source(names, chunks, msgspec.json.decode(packed, type=dict[str, str]))
-    except msgspec.DecodeError:
-        raise BadInput(f"{request.name} has damaged {KINDS_KEY} metadata") from None
+    return Source(names, chunks)
 
 
 def _flat(column: pl.Series) -> list[pl.Series]:
@@ -99,22 +114,13 @@ def _flat(column: pl.Series) -> list[pl.Series]:
     return [flat for field in fields for flat in _flat(field.alias(f"{column.name}.{field.name}"))]
 
 
-def _visible(folder: Path) -> list[Path]:
-    litter = ("thumbs.db", "desktop.ini", "_success", "__macosx")
-    return sorted(
-        path
-        for path in folder.iterdir()
-        if not path.name.startswith((".", "~$")) and path.name.lower() not in litter
-    )
-
-
 def _inside(request: Request, path: Path) -> Request:
     name = f"{request.name}/{path.relative_to(request.path).as_posix()}"
     return replace(request, path=path, name=name)
 
 
 def _open_folder(request: Request) -> Source:
-    entries = _visible(request.path)
+    entries = visible(request.path)
     if classes := [entry for entry in entries if entry.is_dir()]:
         if loose_files := [entry.name for entry in entries if not entry.is_dir()]:
             request.note(f"files outside the class folders were skipped: {listed(loose_files)}")
@@ -126,16 +132,19 @@ def _open_folder(request: Request) -> Source:
     raise BadInput(f"{request.name} holds no table files, and no folder of texts for each class")
 
 
-def _files_under(folder: Path) -> Iterator[Path]:
-    for entry in _visible(folder):
-        if entry.is_file():
-            yield entry
-        elif entry.is_dir() and not entry.is_symlink():
-            yield from _files_under(entry)
-
-
 def _open_documents(request: Request, classes: list[Path]) -> Source:
-    files = [(file, folder.name) for folder in classes for file in _files_under(folder)]
+    files = [(file, folder.name) for folder in classes for file in files_under(folder)]
+    if files and all(file.name.lower().endswith(_NEVER_TEXTS) for file, _ in files):
+        raise BadInput(
+            f"the subfolders of {request.name} hold tables, not the texts of a class; "
+            "give one table, or the folder that the tables are in"
+        )
+    splits = [folder for folder in classes if re.search(r"(^|[-_])(train|test)$", folder.name)]
+    if len(splits) == 2 and all(any(map(Path.is_dir, visible(folder))) for folder in splits):
+        raise BadInput(
+            f"in {request.name}, {listed([folder.name for folder in splits])} are splits, not "
+            "classes; give one of those folders"
+        )
     limits.check_size(request.name, sum(file.stat().st_size for file, _ in files))
 
     def chunks(plain: Set[int]) -> Iterator[Chunk]:

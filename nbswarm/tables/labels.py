@@ -124,9 +124,15 @@ class Labels:
         elif not self._request.options.force_target:
             self._check_categorical(classes)
         self._check_full_stops([*self._classes, *classes], list(classes))
-        for label, written in spellings.items():
-            if len(written) > 1 and isinstance(label, str):
+        for written in spellings.values():
+            if len({re.sub(r"[.,]0+$", "", cell) for cell in written}) > 1:
                 self._request.note(f"the labels {listed(sorted(written))} were read as one class")
+        cases = Counter(str(label).casefold() for label in classes)
+        if twins := [label for label in classes if cases[str(label).casefold()] > 1]:
+            self._request.note(f"the labels {listed(twins)} were kept apart, as short codes")
+        lost = [cell.strip() for cell, label in self._meanings.items() if label is None]
+        if words := [cell for cell in lost if cell.isalpha() and cell not in self._rules.missing]:
+            self._request.note(f"{listed(words)} was read as no label (--not-missing changes that)")
 
     def _place(self, label: Label) -> str:
         cell = next(cell for cell, meaning in self._meanings.items() if meaning == label)

@@ -2,12 +2,12 @@
 
 from collections import Counter
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from itertools import islice, pairwise, zip_longest
 
 from nbswarm.errors import BadInput
 from nbswarm.tables.limits import batch_rows, check_width
-from nbswarm.tables.names import Names, counted, listed, loose, positions, tidy
+from nbswarm.tables.names import Names, counted, listed, loose, positions, quoted, tidy
 from nbswarm.tables.numerals import MISSING_WORDS, parse_number, split_unit
 from nbswarm.tables.source import Chunk, Request, text_cells
 
@@ -26,6 +26,7 @@ class Layout:
     used: list[int]  # the place in a row of each column; the other places are empty margins
     first_line: int  # of the data
     width: int  # the cells in a typical row, margins included
+    kinds: dict[str, str] = field(default_factory=dict)
 
 
 def find_layout(sample: Sequence[Row], request: Request) -> Layout:
@@ -51,7 +52,11 @@ def find_layout(sample: Sequence[Row], request: Request) -> Layout:
     if not has_header and options.header is None:
         request.note(f"{request.name} has no header, so columns go by position (or use --header)")
     body = rows[1:] if has_header else rows
-    if has_header and body and _is_units(rest[0], rest[1:]):
+    extra = [at for at, cells in enumerate(rest[:2], 1) if _ends_header(cells, at)]
+    if has_header and extra:
+        request.note(f"{request.name}: skipped {counted(extra[0], 'more header row')}")
+        body = body[extra[0] :]
+    elif has_header and body and _is_units(rest[0], rest[1:]):
         request.note(
             f"{request.name}: skipped line {body[0][0]}, which reads as a second header row "
             f"({listed([cell for cell in rest[0] if cell], 3)})"
@@ -59,6 +64,8 @@ def find_layout(sample: Sequence[Row], request: Request) -> Layout:
         body = body[1:]
 
     width = _commonest([len(cells) for _, cells in body or rows])
+    if has_header and width == len(first) + 1 and _has_row_names([cells for _, cells in body]):
+        first = ["", *first]
     span = len(first) if has_header else width
     used = [
         place
@@ -69,12 +76,37 @@ def find_layout(sample: Sequence[Row], request: Request) -> Layout:
         used = list(range(span))  # then an empty column is missing values, not a margin
     elif not has_header:
         used = list(range(used[0], used[-1] + 1))
+    columns = tidy(first[place] for place in used) if has_header else positions(len(used))
+    # Row numbers with gaps look like a measurement, and give away the labels of a sorted file.
+    indexed = has_header and not request.for_model and len(used) > 2 and used[0] == 0
+    indexed = indexed and first[0] in ("", "Unnamed: 0") and _are_row_numbers(body)
+    indexed = indexed and Names(request.known_columns).match(columns[0]) is None
+    if indexed:
+        request.note(f"column {quoted(columns[0])} is ignored: it holds row numbers")
     return Layout(
-        columns=tidy(first[place] for place in used) if has_header else positions(len(used)),
+        columns=columns,
+        kinds={columns[0]: "ignore"} if indexed else {},
         used=used,
         first_line=body[0][0] if body else rows[0][0] + 1 + "".join(first).count("\n"),
         width=width,
     )
+
+
+def _ends_header(cells: list[str], below: int) -> bool:
+    """Whether this is the last of the header rows that Qualtrics or Orange write."""
+    roles = below == 2 and "" in cells and set(cells) <= {"", "class", "meta", "ignore"}
+    return roles or cells[0].startswith('{"ImportId"')
+
+
+def _has_row_names(rows: Sequence[list[str]]) -> bool:
+    """Whether each row starts with its number, for which R's write.table has no header cell."""
+    numbered = all(cells[0] == str(number) for number, cells in enumerate(rows, 1))
+    return numbered and len(rows) > 2 and any(cells[-1] for cells in rows)
+
+
+def _are_row_numbers(rows: Sequence[Row]) -> bool:
+    cells = [cells[0] for _, cells in rows]
+    return all(map(str.isdecimal, cells)) and len(set(cells)) > max(len(cells) / 4, 5)
 
 
 def _filled(cells: Sequence[str]) -> int:
@@ -130,7 +162,7 @@ def _is_header(row: list[str], body: Sequence[list[str]], known: Names, request:
         return False
     if request.for_model:
         # Unknown names must end in an error, not in a prediction for them as if they were a row.
-        return bool(body and known.names) and not request.one_feature
+        return bool(known.names) and not request.one_feature
     request.note(f"{request.name}: the first row was taken as the header (or use --no-header)")
     return True
 

@@ -7,9 +7,12 @@ MAX_LOADED_BYTES = 512 << 20  # Excel and JSON, which can't be read a piece at a
 MAX_ROW_BYTES = 16 << 20
 MAX_COLUMNS = 20_000
 MAX_CLASSES = 10_000
+MAX_FILES = 1_000_000  # in an archive
+MAX_EMPTY_CELLS = 20_000_000  # between the filled cells of a sheet
 
 FIRST_BLOCK_BYTES = 1 << 19  # the layout and the decimal mark are judged on this much
 BLOCK_BYTES = 4 << 20
+WIDE_BLOCK_BYTES = 32 << 20
 BATCH_CELLS = 1 << 19
 
 

@@ -9,6 +9,8 @@ import polars as pl
 
 from nbswarm.errors import not_found
 
+# Pasted from web pages. Inside a text they stay, since Thai and Khmer end words with them.
+_INVISIBLE = "^[\u200b\u200e\u200f\ufeff]+|[\u200b\u200e\u200f\ufeff]+$"
 _WORD_BREAKS = re.compile(r"[\s_.-]+")
 
 
@@ -18,15 +20,16 @@ def loose(name: str) -> str:
 
 
 def plain_text(text: str) -> str:
-    """One form for texts that look the same: accents composed, and no no-break spaces."""
-    return unicodedata.normalize("NFC", text).replace("\u00a0", " ")
+    """One form for texts that look the same: accents composed, and no unusual spaces."""
+    return re.sub(_INVISIBLE, "", unicodedata.normalize("NFC", text)).replace("\u00a0", " ")
 
 
 def plain_texts(texts: pl.Series) -> pl.Series:
     """`plain_text` for a column."""
     if texts.str.len_bytes().sum() == texts.str.len_chars().sum():  # ASCII
         return texts
-    return texts.str.normalize("NFC").str.replace_all("\u00a0", " ", literal=True)
+    texts = texts.str.normalize("NFC").str.replace_all(_INVISIBLE, "")
+    return texts.str.replace_all("\u00a0", " ", literal=True)
 
 
 def positions(width: int) -> list[str]:
@@ -37,7 +40,7 @@ def tidy(header: Iterable[str]) -> list[str]:
     """Column names from a header: a blank becomes its position, and a repeat gets a number."""
     names: dict[str, None] = {}
     for position, cell in enumerate(header, 1):
-        add_name(names, " ".join(cell.lstrip("\ufeff").split()) or str(position))
+        add_name(names, " ".join(re.sub(_INVISIBLE, "", cell).split()) or str(position))
     return list(names)
 
 

@@ -60,6 +60,13 @@ def parse_number(text: str, decimal: Decimal = "auto") -> float | None:
     return float(text) / scale
 
 
+def settled(text: str, decimal: Decimal) -> str:
+    """A cell such as 1,234 in a form that needs no word on the decimal mark. Others stay."""
+    if decimal == "auto" or not re.fullmatch(_ONE_GROUP, text.strip()):
+        return text
+    return str(parse_number(text, decimal))
+
+
 def _ungrouped(text: str, mark: str) -> str:
     return re.sub(rf"[^\deE+{mark}-]", "", text).replace(mark, ".")
 

@@ -1,6 +1,5 @@
-"""Tables that live in memory or in a folder, as one frame or one file to upload."""
+"""Tables that live in memory, as one frame or one file to upload."""
 
-import json
 from collections.abc import Mapping, Sequence
 from pathlib import Path
 from typing import Any
@@ -10,23 +9,12 @@ import polars as pl
 
 from nbcore.values import is_missing
 from nbswarm.errors import BadInput
-from nbswarm.tables.formats import KINDS_KEY, open_source
 from nbswarm.tables.names import counted, positions, quoted, tidy
-from nbswarm.tables.options import ReadOptions
 from nbswarm.tables.records import flatten, series
-from nbswarm.tables.source import Request
-from nbswarm.tables.writer import write_parquet
 
 
-def pack_table(table: object, path: Path, options: ReadOptions | None = None) -> None:
-    """Write a table, or the folder at a `Path` (read with `options`), as one Parquet file."""
-    if not isinstance(table, Path):
-        as_frame(table).write_parquet(path)
-        return
-    source = open_source(Request(table, str(table), options or ReadOptions()))
-    chunks = source.chunks(frozenset())
-    frames = (pl.DataFrame(dict(zip(source.columns, c.cells, strict=True))) for c in chunks)
-    write_parquet(path, frames, {KINDS_KEY: json.dumps(source.kinds)})
+def pack_table(table: object, path: Path) -> None:
+    as_frame(table).write_parquet(path)
 
 
 def as_frame(table: object) -> pl.DataFrame:

@@ -14,9 +14,10 @@ import polars as pl
 
 from nbswarm.errors import BadInput
 from nbswarm.tables.columns import Column, Rules, ambiguous_number
+from nbswarm.tables.folders import unpacked
 from nbswarm.tables.formats import SUFFIXES, open_source, stem
 from nbswarm.tables.labels import Labels
-from nbswarm.tables.names import counted, quoted
+from nbswarm.tables.names import counted, listed, quoted
 from nbswarm.tables.numerals import MISSING_WORDS, Decimal, find_decimal
 from nbswarm.tables.options import Expect, ReadOptions, TableInfo
 from nbswarm.tables.plan import Plan, plan_for_model, plan_fresh
@@ -80,7 +81,7 @@ def read_training(
 ) -> Table:
     known = [*kinds, *filter(None, [target]), *_model_columns(expect)]
     request = Request(path, shown_as or str(path), options, known, for_model=expect is not None)
-    with _spooling(request, scratch) as spool:
+    with _spooling(request, scratch) as spool, unpacked(request, scratch) as request:
         source, first = _open(request)
         if expect is None:
             plan = plan_fresh(source, request, target, kinds)
@@ -109,7 +110,7 @@ def read_questions(path: Path, options: ReadOptions, expect: Expect, *, scratch:
         for_model=True,
         one_feature=sum(kind != "ignore" for kind in expect.kinds.values()) == 1,
     )
-    with _spooling(request, scratch) as spool:
+    with _spooling(request, scratch) as spool, unpacked(request, scratch) as request:
         source, first = _open(request)
         plan = plan_for_model(source, request, expect, first, labelled=False)
         reading = _Reading(source, request, plan, _rules(source, request, first, scoring=True))
@@ -138,7 +139,10 @@ def _spooling(request: Request, scratch: Path) -> Iterator[Spool]:
 def _open(request: Request) -> tuple[Source, Chunk]:
     source = open_source(request)
     if (first := next(source.chunks(frozenset()), None)) is None:
-        raise BadInput(f"{request.name} has column names but no rows")
+        raise BadInput(
+            f"{request.name} has column names but no rows; if {listed(source.columns, 3)} is a "
+            "row, use --no-header"
+        )
     return source, first
 
 

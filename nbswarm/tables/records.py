@@ -13,11 +13,12 @@ from nbswarm.errors import BadInput
 from nbswarm.tables.decoding import text_blocks, text_lines
 from nbswarm.tables.layout import SAMPLE_ROWS, RowFitter, find_layout
 from nbswarm.tables.limits import batch_rows, check_size, check_width
-from nbswarm.tables.names import quoted, tidy
+from nbswarm.tables.names import listed, quoted, tidy
 from nbswarm.tables.source import Chunk, Request, Source
 
 Numbered = Callable[[], Iterable[tuple[int, Any]]]
 _DECODER = json.JSONDecoder(strict=False)
+_MOST_WRAPPER_KEYS = 10  # an object with more objects than this holds the rows themselves
 _SPACE = re.compile(r"\s*")
 
 
@@ -52,7 +53,8 @@ def flatten(record: Mapping[Any, Any], prefix: str = "") -> dict[str, Any]:
 
 
 def open_json_lines(request: Request) -> Source:
-    if next(text_lines(request), (0, ""))[1] in ("[", "{"):  # one document after all
+    start = [line for _, line in islice(text_lines(request), 2)]
+    if len(start) < 2 or start[0] in ("[", "{"):  # one document after all
         return open_json(request)
 
     def values() -> Iterator[tuple[int, Any]]:
@@ -73,7 +75,7 @@ def open_json(request: Request) -> Source:
         data += block
         check_size(request.name, len(data), loaded_whole=True)
     documents = list(_decode(data.decode(), request, 1))
-    rows = _rows_of_document(documents[0]) if len(documents) == 1 else documents
+    rows = _rows_of_document(documents[0], request) if len(documents) == 1 else documents
     return _open_rows(lambda: enumerate(rows, 1), request, "record")
 
 
@@ -96,16 +98,20 @@ def _decode(text: str, request: Request, first_line: int) -> Iterator[Any]:
         end = space.end() if (space := _SPACE.match(text, end)) else end
 
 
-def _rows_of_document(document: Any) -> list[Any]:
+def _rows_of_document(document: Any, request: Request) -> list[Any]:
     """The rows in any of the shapes that web APIs and pandas' `to_json` give a table."""
     if not isinstance(document, dict):
         return document if isinstance(document, list) else [document]
     parts = list(document.values())
     if isinstance(document.get("columns"), list) and isinstance(document.get("data"), list):
         return [document["columns"], *document["data"]]
-    tables = [p for p in parts if isinstance(p, list) and p and isinstance(p[0], dict | list)]
-    if len(tables) == 1:
-        return tables[0]
+    if tables := dict(_tables(document)):
+        key = max(tables, key=lambda key: len(tables[key]))
+        if others := [other for other in tables if other != key]:
+            request.note(
+                f"{request.name}: read the longest list, {quoted(key)}, not {listed(others)}"
+            )
+        return tables[key]
     if parts and all(isinstance(p, list) and len(p) == len(parts[0]) for p in parts):
         return [dict(zip(document, row, strict=True)) for row in zip(*parts, strict=True)]
     if parts and all(isinstance(p, dict) for p in parts):
@@ -113,6 +119,15 @@ def _rows_of_document(document: Any) -> list[Any]:
             return parts
         return [{name: part.get(key) for name, part in document.items()} for key in parts[0]]
     return [document]
+
+
+def _tables(document: dict[str, Any]) -> Iterator[tuple[str, list[Any]]]:
+    """The lists of rows under any keys. An API sends shorter ones too: fields, links, errors."""
+    for key, part in document.items():
+        if isinstance(part, list) and part and isinstance(part[0], dict | list):
+            yield key, part
+        elif isinstance(part, dict) and len(document) <= _MOST_WRAPPER_KEYS:
+            yield from ((f"{key}.{inner}", rows) for inner, rows in _tables(part))
 
 
 def _open_rows(rows: Numbered, request: Request, unit: str) -> Source:

@@ -11,7 +11,7 @@ from nbswarm.tables.numerals import parse_number
 from nbswarm.tables.source import Chunk, Request, Source
 
 _TOTAL = re.compile(
-    r"((grand |sub ?)?totals?|sum|summe|gesamt|totale|totaal|average|итого|合计|总计|合計)"
+    r"((grand |sub ?)?totals?|sum|summe|gesamt|totale|totaal|average|mean|итого|合计|总计|合計)"
     r"( \(.*\))?:?",
     re.I,
 )
@@ -64,7 +64,9 @@ def _without_total(chunk: Chunk, source: Source, request: Request) -> Chunk:
                 f"{found} looks like a row of totals; use --total-row drop or --total-row keep"
             )
         request.note(f"{found} marks a row of totals, which was dropped")
-        return chunk.keep(pl.int_range(len(chunk), eager=True) < last)
+        return _without_total(
+            chunk.keep(pl.int_range(last + 1, eager=True) < last), source, request
+        )
     return chunk
 
 

@@ -80,5 +80,6 @@ def repeats(cells: pl.Series) -> bool:
 
 def spread(cells: pl.Series, most: int) -> pl.Series:
     """Up to about `most` of the filled cells, from all over a column that may be sorted."""
-    filled = cells.drop_nulls()
-    return filled.gather_every(max(len(filled) // most, 1))
+    # Each call to polars has a fixed cost, which adds up over thousands of columns.
+    filled = cells.drop_nulls() if cells.has_nulls() else cells
+    return filled.gather_every(len(filled) // most) if len(filled) >= 2 * most else filled

@@ -77,9 +77,7 @@ def _write_delimited(path: Path, frames: Iterable[pl.DataFrame]) -> None:
             safe.write_csv(file, include_header=False, separator=separator)
 
 
-def write_parquet(
-    path: Path, frames: Iterable[pl.DataFrame], metadata: dict[str, str] | None = None
-) -> None:
+def _write_parquet(path: Path, frames: Iterable[pl.DataFrame]) -> None:
     """Stream frames to one file. They wait on disk, since a late one may widen a column's type."""
     with TemporaryDirectory(dir=path.parent, prefix=".nbswarm-") as folder:
         parts = []
@@ -88,7 +86,7 @@ def write_parquet(
             parts.append(pl.scan_parquet(part, glob=False, hive_partitioning=False))
         if not parts:
             raise BadInput("there are no rows to write")
-        pl.concat(parts, how="vertical_relaxed").sink_parquet(path, metadata=metadata)
+        pl.concat(parts, how="vertical_relaxed").sink_parquet(path)
 
 
 def _write_excel(path: Path, frames: Iterable[pl.DataFrame]) -> None:
@@ -132,6 +130,6 @@ def _write_cell(sheet: Any, row: int, column: int, value: Any) -> None:
 _WRITERS: dict[str, Callable[[Path, Iterable[pl.DataFrame]], None]] = {
     ".csv": _write_delimited,
     ".tsv": _write_delimited,
-    ".parquet": write_parquet,
+    ".parquet": _write_parquet,
     ".xlsx": _write_excel,
 }

@@ -11,6 +11,7 @@ from sklearn.datasets import load_iris
 
 import nbswarm.tables
 from nbswarm.errors import BadInput, NotFound
+from nbswarm.tables.folders import pack_folder
 from nbswarm.tables.options import Expect
 from nbswarm.tables.packing import as_frame, pack_table
 from nbswarm.tables.reader import stem
@@ -129,7 +130,7 @@ def test_a_folder_for_each_class_reads_the_same_when_packed(files):
         "spam/x/2": "Win",
     }.items():
         files.write(text, f"mail/{name}")
-    pack_table(files.folder / "mail", packed := files.folder / "mail.parquet")
+    pack_folder(files.folder / "mail", packed := files.folder / "mail.zip")
     for path in (files.folder / "mail", packed):
         assert files.train(path).rows() == [("See you", "ham"), ("Win", "spam")]
         assert files.info.kinds == {"text": "text"}
