@@ -61,7 +61,7 @@ class Tuning(msgspec.Struct, frozen=True, forbid_unknown_fields=True):
 
     rows: int  # that it went by; 0 if they were too few, and the model is plain
     offsets: dict[str, float] = {}  # the calibration, by class; a later class has none
-    by_column: bool = True  # false if the rows sufficed only for one weight
+    by_column: bool = True  # false if the rows justify only one weight for all
 
 
 class Node(msgspec.Struct, frozen=True, omit_defaults=True, forbid_unknown_fields=True):

@@ -27,7 +27,7 @@ ECHO = 0.4  # the correlation within classes at which one column is said to repe
 STIFFNESS = 2.0  # the inverse variance of a weight around its usual value, before any row is seen
 CROWDING = 100.0  # more of it for each view per row, since many weights on few rows fit noise
 BINS_HANDICAP = 10.0  # nats by which bins must beat a curve to start with half of the vote
-LEAST_TEMPERED = 0.25
+LEAST_TEMPERED = 0.05
 
 
 def tuned(schema: Schema, options: Options, table: Table, labels: Labels) -> Schema:
@@ -42,9 +42,14 @@ def tuned(schema: Schema, options: Options, table: Table, labels: Labels) -> Sch
     judge = Judge(labels[holdout.scored], labels.totals)
     with np.errstate(all="ignore"):
         if table.rows < max(ROWS_TO_CHOOSE, 2 * labels.count):
-            return _tempered(schema, options, holdout, judge)
+            return _tempered(schema, options, holdout, judge)[0]
         views = Trials(schema, options, holdout, judge).views()
     fit = _weigh(views, judge)
+    if fit.loss > judge.ignorance - 2 * MARGIN:
+        # With no clear evidence in any column, there is no ground for changing the plain answers.
+        tempered, loss = _tempered(schema, options, holdout, judge)
+        if loss < fit.loss + 2 * MARGIN:
+            return tempered
 
     columns = list(schema.columns)
     for view, weight in zip(views, fit.weights.round(4).tolist(), strict=True):
@@ -76,8 +81,11 @@ def _weigh(views: list[View], judge: Judge) -> Fit:
     return judge.fit(scores, common * usual, stiffness / (freedom * max(common, 1)) ** 2, spoke)
 
 
-def _tempered(schema: Schema, options: Options, holdout: Holdout, judge: Judge) -> Schema:
-    """One weight for the priors and all columns: less confidence, in the same order of classes."""
+@np.errstate(all="ignore")
+def _tempered(
+    schema: Schema, options: Options, holdout: Holdout, judge: Judge
+) -> tuple[Schema, float]:
+    """One weight for the priors and all columns, which lowers confidence alone; and its loss."""
     families, smoothing = families_of(schema), smoothing_of(schema, options)
     parts = [
         sum(
@@ -86,12 +94,15 @@ def _tempered(schema: Schema, options: Options, holdout: Holdout, judge: Judge) 
         )
         for rest, part in holdout.folds(families)
     ]
-    weight = judge.scale(np.hstack(parts), STIFFNESS).weights[0]
-    weight = round(float(np.clip(weight, LEAST_TEMPERED, 1)), 4)
+    flat = Judge(holdout.labels[holdout.scored], np.ones(holdout.labels.count))
+    fit = flat.scale(np.hstack(parts) + judge.log_prior[:, None], STIFFNESS)
+    weight = round(float(np.clip(fit.weights[0], LEAST_TEMPERED, 1)), 4)
     is_learned = options.fit_prior and options.class_prior is None
     offsets = _by_class(holdout.labels, (weight - 1) * judge.log_prior * is_learned)
     columns = tuple(replace(column, weight=weight) for column in schema.columns)
-    return replace(schema, columns=columns, tuning=Tuning(holdout.table.rows, offsets, False))
+    return replace(
+        schema, columns=columns, tuning=Tuning(holdout.table.rows, offsets, False)
+    ), fit.loss
 
 
 def _by_class(labels: Labels, offsets: Floats) -> dict[str, float]:

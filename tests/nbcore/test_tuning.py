@@ -145,6 +145,15 @@ def test_a_row_with_nothing_known_gets_the_given_prior(how, given, prior):
     assert model.predict_proba([{"u": None}])[0, 0] == pytest.approx(prior)
 
 
+@pytest.mark.parametrize(("rows", "columns"), [(14, 8), (600, 5)])
+def test_few_rows_or_pure_noise_keep_the_plain_answers_with_less_confidence(rows, columns):
+    X, y = np.random.default_rng(0).normal(size=(rows, columns)), np.arange(rows) % 2
+    plain, tuned = (NaiveBayes(tune=tune).fit(X, y) for tune in (False, True))
+    assert (tuned.predict(X) == plain.predict(X)).all()
+    assert (tuned.predict_proba(X).max(axis=1) < plain.predict_proba(X).max(axis=1)).all()
+    assert "one weight" in tuned.remarks[0]
+
+
 def test_tuning_keeps_what_was_given():
     model = NaiveBayes({"income": "gaussian"}, tune=True, alpha=3, presence=True).fit(*mixed(1000))
     chosen = {choice.column: choice for choice in model.describe().choices}
