@@ -45,6 +45,7 @@ class Shelf:
         self._messenger, self._coordinator, self._eager = messenger, coordinator, eager
         self._held: OrderedDict[_Key, Held] = OrderedDict()
         self._loading: dict[_Key, asyncio.Task[Held]] = {}
+        self._stocked: set[_Key] = set()  # fetched ahead once; again, each would push out another
         self._large_batches = 0
 
     async def role_of(self, jid: str) -> str | None:
@@ -93,16 +94,20 @@ class Shelf:
         for name, born, version in list(self._held):
             if name not in models or models[name].born != born:
                 del self._held[name, born, version]
-        newest = sorted(models.items(), key=lambda item: -item[1].revision)[:MAX_MODELS]
+        newest = sorted(models.items(), key=lambda item: -item[1].revision)
+        current = [(name, head.born, head.version) for name, head in newest]
+        for replaced in self._stocked.difference(current) & self._held.keys():
+            self._held.move_to_end(replaced, last=False)
+        self._stocked.intersection_update(current)
         room = MAX_BYTES
-        for name, head in newest if self._eager else ():
-            key = name, head.born, head.version
-            with suppress(SwarmError):  # it is fetched again when somebody asks for it
-                room -= (self._held.get(key) or await self._load(key)).size
-                if key in self._held:
-                    self._held.move_to_end(key)
-            if room < 0 or self.subscriber.state.models is not models:
-                return
+        for key in current[:MAX_MODELS] if self._eager else ():
+            if key not in self._stocked:
+                with suppress(SwarmError):  # it is fetched again when somebody asks for it
+                    if room > 0:
+                        room -= (self._held.get(key) or await self._load(key)).size
+                    self._stocked.add(key)
+                if self.subscriber.state.models is not models:
+                    return
 
     async def _load(self, key: _Key) -> Held:
         if key not in self._loading:

@@ -14,7 +14,10 @@ from sklearn.naive_bayes import CategoricalNB, GaussianNB
 import nbcore
 from nbswarm import BadInput, NotFound, Unavailable
 from nbswarm.acl.actions import Train
+from nbswarm.behaviours import shelf
 from nbswarm.behaviours.predicting import Result
+from nbswarm.launch.services import running
+from nbswarm.settings import load_settings
 
 
 def mixed(rows, seed=0):
@@ -223,3 +226,19 @@ async def test_two_private_swarms_in_one_home_see_each_others_changes(rig):
         assert (await other.predict("iris", row)).version == 1
         await one.update("iris", "iris")
         assert (await other.predict("iris", row)).version == 2
+
+
+async def test_a_change_fetches_one_model_however_many_there_are(rig, monkeypatch):
+    fetched, fetch = [], shelf.Shelf._fetch
+    monkeypatch.setattr(shelf, "MAX_MODELS", 3)
+    monkeypatch.setattr(
+        shelf.Shelf, "_fetch", lambda self, key: fetched.append(key[0]) or fetch(self, key)
+    )
+    file = nbcore.NaiveBayes().fit({"x": [1.0, 2.0]}, ["a", "b"]).to_bytes()
+    rig.up("embedded", "--classifiers", "0")
+    settings = load_settings(rig.home)
+    async with running("classifier", rig.home, settings), rig.connect() as client:
+        for name in "abcdefgh":
+            await client.import_model(name, file)
+        assert fetched == list("abcdefgh")
+        assert (await client.predict("a", [[2.0]])).labels == ["b"]
