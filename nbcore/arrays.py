@@ -13,7 +13,7 @@ Array: TypeAlias = NDArray[Any]
 Matrix: TypeAlias = Any  # a 2-D numpy array or a scipy CSR array
 
 CACHE_CELLS = 65_536  # numbers in a block that, with its temporaries, stays in a core's cache
-SPARSE_CELLS = 262_144  # more, since making a sparse block has a cost of its own
+BLOCK_CELLS = 262_144  # more, for blocks whose every call may hand the interpreter to a thread
 SMALL_PRODUCT = 10**6  # up to this many multiplications, OpenBLAS skips a copy of its input
 
 
@@ -65,12 +65,14 @@ def block_rows(matrix: Matrix, classes: int = 0) -> int:
     rows, width = matrix.shape
     if isinstance(matrix, np.ndarray):
         # A product with few rows would spend its time on reading the classes' weights.
-        return int(max(4, min(2 * classes, 256), CACHE_CELLS // (width + classes)))
-    return int(max(1, SPARSE_CELLS // (matrix.nnz // max(rows, 1) + 2 * classes + 1)))
+        return int(max(4, min(2 * classes, 256), BLOCK_CELLS // (width + classes)))
+    return int(max(1, BLOCK_CELLS // (matrix.nnz // max(rows, 1) + 2 * classes + 1)))
 
 
 def product(block: Floats, weights: Floats) -> Floats:
     """Classes x rows, from rows x columns and columns x classes."""
+    if weights.shape[1] == 2 and block.size > CACHE_CELLS:  # a product with a vector copies nothing
+        return np.array([np.dot(block, line) for line in np.ascontiguousarray(weights.T)])
     step = SMALL_PRODUCT // weights.size
     if not 16 <= step < len(block):
         return np.dot(block, weights).T  # type: ignore[no-any-return]

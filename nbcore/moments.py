@@ -12,14 +12,14 @@ import numpy as np
 from nbcore.arrays import Array, Floats, Matrix, block_rows, ratio, row_span, spans, with_values
 from nbcore.labels import Labels
 from nbcore.parallel import over_rows
-from nbcore.sums import Reader, add_sparse, by_class, class_blocks
+from nbcore.sums import CLASS_CELLS, Reader, add_sparse, by_class, class_blocks
 
 
 def class_moments(matrix: Matrix, labels: Labels, read: Reader) -> Floats:
     if not isinstance(matrix, np.ndarray):
         return _sparse(matrix, labels, read)
     order = by_class(labels)
-    cells = matrix.size - 16 * labels.count * matrix.shape[1]
+    cells = matrix.size - labels.count * (16 * matrix.shape[1] + CLASS_CELLS)
     parts = over_rows(lambda run: _dense(matrix, labels, order[run], read), len(order), cells)
     return functools.reduce(merge_moments, parts)
 

@@ -6,12 +6,13 @@ from typing import Any
 import numpy as np
 
 from nbcore.arrays import (
-    SPARSE_CELLS,
+    BLOCK_CELLS,
     Array,
     Floats,
     Ints,
     Matrix,
     block_rows,
+    product,
     row_span,
     spans,
     stored,
@@ -26,6 +27,7 @@ from nbcore.table import Places, Table
 Reader = Callable[[Matrix], tuple[Matrix, Matrix | None]]
 
 FEW_CLASSES = 8  # up to here, multiplying by a one-hot matrix beats gathering each class's rows
+CLASS_CELLS = 8000  # what the calls for one class cost, which threads can't share
 LARGEST = 1e150  # squares of larger numbers overflow
 
 # Read as unsigned integers, negative numbers, infinities and NaN all lie above any valid count.
@@ -79,7 +81,7 @@ def class_sums(matrix: Matrix, labels: Labels, read: Reader) -> tuple[Floats, Fl
     shape = (labels.count, matrix.shape[1])
     is_dense = isinstance(matrix, np.ndarray)
     # A gathered sparse block costs some calls and a dense row, so each class must hold enough.
-    enough = is_dense or matrix.nnz > labels.count * max(shape[1], SPARSE_CELLS // 4)
+    enough = is_dense or matrix.nnz > labels.count * max(shape[1], BLOCK_CELLS // 4)
     order = by_class(labels) if enough and labels.count > FEW_CLASSES else None
 
     def work(run: slice) -> list[Floats]:
@@ -93,7 +95,7 @@ def class_sums(matrix: Matrix, labels: Labels, read: Reader) -> tuple[Floats, Fl
         return sums
 
     # Each thread fills a table of its own, which must be small beside its share of the rows.
-    cells = matrix.size * (1 if is_dense else 3) - 4 * shape[0] * shape[1]
+    cells = matrix.size * (1 if is_dense else 3) - shape[0] * (4 * shape[1] + CLASS_CELLS)
     results = over_rows(np.errstate(over="ignore")(work), matrix.shape[0], cells)
     missing = [sums[1] for sums in results if len(sums) > 1]
     return _total([sums[0] for sums in results]), _total(missing) if missing else None
@@ -153,7 +155,10 @@ def _blocks(
 
 
 def _add(sums: Floats, weights: Floats, values: Matrix) -> None:
-    sums += weights @ values
+    if weights.shape[:-1] == (2,):
+        sums += product(values.astype(np.float64, copy=False).T, weights.T)
+    else:
+        sums += weights @ values
 
 
 def _total(parts: list[Floats]) -> Floats:

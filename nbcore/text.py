@@ -23,6 +23,7 @@ if TYPE_CHECKING:
     import polars as pl
 
 FEW_TEXTS = 128  # up to here, Python splits texts sooner than polars
+FEW_WORDS = 20_000  # more are sorted by polars, which also lets other threads run meanwhile
 WORK_PER_BYTE = 4  # in cells of a numeric matrix
 BATCH_WORK = 2**25  # tokens take many times the room of their text, so it is split in batches
 
@@ -33,6 +34,15 @@ class Text(LevelFamily):
     kind = "text"
     limit = MAX_VOCABULARY
     noun = "different words"
+
+    def unite(self, column: int, levels: list[Any]) -> tuple[list[Any], Ints]:
+        if len(levels) <= FEW_WORDS:
+            return super().unite(column, levels)
+        words = to_strings(levels)
+        places = words.rank("dense").to_numpy().astype(np.intp) - 1
+        examples = np.empty(places.max() + 1, np.intp)
+        examples[places] = np.arange(len(places))
+        return list(map(levels.__getitem__, examples.tolist())), places
 
     def words(self, cells: Cells) -> tuple[Ints, list[str], Ints]:
         """The row of each word that counts, the different words, and which of them each is."""
