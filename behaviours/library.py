@@ -15,7 +15,7 @@ from nbswarm.behaviours.responder import Call
 from nbswarm.behaviours.subscription import Publisher
 from nbswarm.errors import BadInput
 from nbswarm.home import stamp
-from nbswarm.names import check_name, split_version
+from nbswarm.names import SWEEP_SECONDS, check_name, split_version
 from nbswarm.roles import Role
 from nbswarm.store.registry import Registry
 from nbswarm.threads import in_thread
@@ -23,7 +23,6 @@ from nbswarm.threads import in_thread
 P = ParamSpec("P")
 
 REFRESH_SECONDS = 0.5
-SWEEP_SECONDS = 3600
 
 
 class Library:

@@ -6,6 +6,7 @@ from collections.abc import Iterable, Iterator
 from functools import reduce
 from pathlib import Path
 
+import polars as pl
 import zstandard
 
 import nbcore
@@ -13,9 +14,11 @@ from nbswarm.acl import actions
 from nbswarm.acl.content import Done, Progress
 from nbswarm.acl.records import Dataset
 from nbswarm.acl.tasks import Locate, Open, Opened
+from nbswarm.behaviours.base import Every
 from nbswarm.behaviours.messenger import Messenger
 from nbswarm.behaviours.responder import Call
 from nbswarm.errors import BadInput, Busy
+from nbswarm.names import SWEEP_SECONDS
 from nbswarm.protocols.request import KEPT_SECONDS
 from nbswarm.store.datasets import Datasets, Source, check_upload_size
 from nbswarm.tables.cluster import part_files
@@ -23,6 +26,7 @@ from nbswarm.tables.reader import Table, read_training
 from nbswarm.threads import blocking, in_thread, unblocked
 
 MAX_READING = 8
+PROFILED_BYTES = 48 * 2**20
 MAX_BLOCK = 16 * 2**20  # of an upload, once decompressed
 
 
@@ -33,6 +37,7 @@ class Stock:
         self._messenger, self._datasets, self._scratch = messenger, datasets, scratch
         self._uploads: dict[tuple[str, str], asyncio.Task[Dataset]] = {}  # by name and stream
         self._awaiting: Counter[tuple[str, str]] = Counter()
+        messenger.agent.add_behaviour(Every(SWEEP_SECONDS, lambda: in_thread(datasets.sweep)))
         messenger.serve(Open, self._open)
         messenger.serve(Locate, self._locate)
         messenger.serve(actions.Datasets, self._list)
@@ -106,7 +111,19 @@ def open_table(source: Source, request: Open, scratch: Path) -> Table:
 
 
 def profile_of(table: Table) -> nbcore.Profile:
-    return reduce(nbcore.Profile.merge, map(nbcore.profile, table.batches()))
+    return reduce(nbcore.Profile.merge, map(nbcore.profile, _joined(table.batches())))
+
+
+def _joined(batches: Iterable[pl.DataFrame]) -> Iterator[pl.DataFrame]:
+    """Fewer and larger batches, since a profile has a cost for each column of each."""
+    waiting, size = [], 0.0
+    for batch in batches:
+        waiting.append(batch)
+        if (size := size + batch.estimated_size()) >= PROFILED_BYTES:
+            yield pl.concat(waiting)
+            waiting, size = [], 0.0
+    if waiting:
+        yield pl.concat(waiting)
 
 
 def _decompressed(frames: Iterable[bytes], upload: actions.Upload) -> Iterator[bytes]:

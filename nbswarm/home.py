@@ -5,7 +5,7 @@ import tempfile
 from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
-from typing import IO
+from typing import IO, TypeVar
 
 import msgspec
 import platformdirs
@@ -122,6 +122,24 @@ def stamp(path: Path) -> tuple[int, int, int] | None:
     except FileNotFoundError:
         return None
     return status.st_ino, status.st_mtime_ns, status.st_size
+
+
+class Stored(msgspec.Struct):
+    """A JSON file of ours."""
+
+    format: int
+
+
+S = TypeVar("S", bound=Stored)
+
+
+def read_stored(path: Path, kind: type[S], known: int) -> S:
+    saved = path.read_bytes()
+    try:
+        check_format(path, msgspec.json.decode(saved, type=Stored).format, known)
+        return msgspec.json.decode(saved, type=kind)
+    except ValueError as error:
+        raise SwarmError(f"the file {path} is damaged: {error}") from None
 
 
 def check_format(path: Path, found: int, known: int) -> None:

@@ -8,6 +8,7 @@ from nbswarm.errors import BadInput
 MAX_NAME = 100
 SCRATCH = "~"  # starts a name that is never listed, and that is swept away if left behind
 SCRATCH_SECONDS = 24 * 3600
+SWEEP_SECONDS = 3600
 
 
 def check_name(what: str, name: str) -> str:

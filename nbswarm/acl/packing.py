@@ -1,6 +1,8 @@
 """Rows to predict, in the binary form that suits how the caller holds them."""
 
+from contextlib import suppress
 from datetime import datetime
+from operator import itemgetter
 from typing import Any
 
 import msgspec
@@ -9,6 +11,7 @@ import numpy as np
 from nbswarm.acl.content import decode
 from nbswarm.acl.tasks import Packed
 from nbswarm.errors import BadInput, NotUnderstood
+from nbswarm.tables.grid import FEW_ROWS, Grid
 
 Rows = Any  # a list of dicts or of lists, a 2-D array of numbers, or a polars frame
 
@@ -44,9 +47,10 @@ def as_rows(table: Any) -> Rows:
         return table.astype("<f8") if table.dtype.kind == "f" else table.tolist()
     if isinstance(table, dict) and all(np.ndim(value) == 0 for value in table.values()):
         return [table]
-    from nbswarm.tables.packing import as_frame  # polars takes a while to import
+    from nbswarm.tables.packing import as_frame, few_records  # polars takes a while to import
 
-    return as_frame(table)
+    frame = as_frame(table)
+    return few_records(frame) or frame
 
 
 def _holds_time(row: dict[Any, Any]) -> bool:
@@ -56,18 +60,42 @@ def _holds_time(row: dict[Any, Any]) -> bool:
 
 def pack(rows: Rows) -> Packed:
     if isinstance(rows, list):
+        grid = _as_grid(rows)
         try:
-            return Packed("records", _encode(rows))
+            return Packed("records", _encode(grid.rows), keys=grid.keys)
         except (TypeError, ValueError, OverflowError, RecursionError) as error:
             raise BadInput(f"can't send these rows: {error}") from None
     if isinstance(rows, np.ndarray):
         return Packed("array", rows.tobytes(), rows.dtype.str, rows.shape[1])
+    from nbswarm.tables.packing import holds_named_floats
     from nbswarm.tables.spool import encode_frame
 
+    if holds_named_floats(rows):  # a frame has a cost for each column, and an array has none
+        return msgspec.structs.replace(pack(rows.to_numpy()), keys=rows.columns)
     return Packed("arrow", encode_frame(rows))
 
 
+def _as_grid(rows: list[Any]) -> Grid:
+    """Dicts that share their keys as a Grid; any other rows as they are, with no keys."""
+    if len(rows) > FEW_ROWS and set(map(type, rows)) == {dict}:
+        keys = list(rows[0])
+        if len(keys) > 1 and set(map(type, keys)) == {str} and set(map(len, rows)) == {len(keys)}:
+            with suppress(KeyError):
+                return Grid(keys, list(map(itemgetter(*keys), rows)))
+    return Grid([], rows)
+
+
 def unpack(packed: Packed) -> Rows:
+    if not packed.keys:
+        return _unpack(packed)
+    rows = decode(packed.data, list[list[Any]]) if packed.form == "records" else _unpack(packed)
+    widths = set(map(len, rows)) if isinstance(rows, list) else {rows.shape[1]}
+    if packed.form == "arrow" or widths != {len(packed.keys)}:
+        raise NotUnderstood("each row needs a cell for each key")
+    return Grid(packed.keys, rows)
+
+
+def _unpack(packed: Packed) -> Rows:
     if packed.form == "records":
         return decode(packed.data, list[Any])
     if packed.form == "array":

@@ -92,6 +92,7 @@ class Packed(Struct, array_like=True):
     data: bytes
     dtype: str = ""
     width: int = 0
+    keys: list[str] = []  # if given, the names of the columns, and the records are lists
 
 
 class Scores(Struct, omit_defaults=True):

@@ -68,7 +68,7 @@ async def _learned(bench: Bench, questions: list[Question], alone: bool) -> list
     figures = curve_figures(model, about)
     if not any(question.grid for question in questions):
         figures += boundary_figures(model, about)
-    blocks = [Heading("What the classifier learned"), *notes(getattr(about, "notes", ()))]
+    blocks = [Heading("What the classifier learned"), *notes(about.notes)]
     blocks += [*priors(about), *likelihoods(about), *figures]
     return blocks if alone else [Detail(blocks)]
 

@@ -6,13 +6,12 @@ import re
 import secrets
 from collections.abc import Iterator
 from contextlib import contextmanager
-from pathlib import Path
 
 import msgspec
 from msgspec import Struct
 
-from nbswarm.errors import BadInput, SwarmError, not_found
-from nbswarm.home import DOMAIN, Home, check_format, stamp, write_private
+from nbswarm.errors import BadInput, not_found
+from nbswarm.home import DOMAIN, Home, Stored, read_stored, stamp, write_private
 from nbswarm.roles import SERVICES, Role
 from nbswarm.settings import Settings
 
@@ -27,11 +26,7 @@ class Account(Struct, frozen=True):
     sha256: str  # passwords are 192 random bits, so a slow hash would add nothing
 
 
-class _Header(Struct):
-    format: int
-
-
-class _File(_Header):
+class _File(Stored):
     accounts: dict[str, Account]
 
 
@@ -45,7 +40,7 @@ class Accounts:
         """The accounts by name, as the file has them now."""
         path = self._home.accounts
         if (now := stamp(path)) != self._stamp:
-            self._accounts = _read(path) if now else {}
+            self._accounts = read_stored(path, _File, FORMAT).accounts if now else {}
             self._stamp = now
         return self._accounts
 
@@ -115,15 +110,6 @@ def on_foreign_server(settings: Settings) -> bool:
         return False
     named = settings.agents or settings.accounts
     return bool(named) or not settings.coordinator.endswith(f"@{DOMAIN}")
-
-
-def _read(path: Path) -> dict[str, Account]:
-    saved = path.read_bytes()
-    try:
-        check_format(path, msgspec.json.decode(saved, type=_Header).format, FORMAT)
-        return msgspec.json.decode(saved, type=_File).accounts
-    except ValueError as error:
-        raise SwarmError(f"the accounts file {path} is damaged: {error}") from None
 
 
 def _digest(password: str) -> str:

@@ -15,7 +15,7 @@ from msgspec import Struct
 from nbswarm import tables
 from nbswarm.acl.records import Dataset
 from nbswarm.errors import BadInput, TooLarge, not_found
-from nbswarm.home import Home, check_format, replacing, write_private
+from nbswarm.home import Home, Stored, read_stored, replacing, write_private
 from nbswarm.names import SCRATCH, SCRATCH_SECONDS, check_name
 from nbswarm.tables.limits import MAX_FILE_BYTES
 from nbswarm.tables.reader import SUFFIXES, stem
@@ -35,8 +35,7 @@ class _Upload(Struct):
     time: float
 
 
-class _Index(Struct):
-    format: int
+class _Index(Stored):
     uploads: dict[str, _Upload]
 
 
@@ -83,7 +82,7 @@ class Datasets:
         self._folders = folders
         self._uploads = home.folder("uploads")
         self._index = self._uploads / "index.json"
-        self._sweep()
+        self.sweep()
 
     def listing(self) -> list[Dataset]:
         return [source.about for _, source in sorted(self._all().items()) if _listed(source)]
@@ -130,11 +129,7 @@ class Datasets:
         return sources
 
     def _read(self) -> dict[str, _Upload]:
-        if not self._index.exists():
-            return {}
-        stored = msgspec.json.decode(self._index.read_bytes())
-        check_format(self._index, stored["format"], FORMAT)
-        return msgspec.convert(stored, _Index).uploads
+        return read_stored(self._index, _Index, FORMAT).uploads if self._index.exists() else {}
 
     @contextmanager
     def _editing(self) -> Iterator[dict[str, _Upload]]:
@@ -148,7 +143,7 @@ class Datasets:
                 if uploads.get(name) != upload:
                     (self._uploads / upload.file).unlink(missing_ok=True)
 
-    def _sweep(self) -> None:
+    def sweep(self) -> None:
         """Remove what killed commands left behind."""
         old = time.time() - SCRATCH_SECONDS
         with self._editing() as uploads:

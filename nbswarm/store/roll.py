@@ -4,7 +4,7 @@ import msgspec
 from msgspec import Struct
 
 from nbswarm.errors import BadInput
-from nbswarm.home import Home, check_format, write_private
+from nbswarm.home import Home, Stored, read_stored, write_private
 
 FORMAT = 1
 
@@ -14,8 +14,7 @@ class _Site(Struct):
     datasets: list[str]
 
 
-class _File(Struct):
-    format: int
+class _File(Stored):
     sites: dict[str, _Site]
 
 
@@ -49,11 +48,7 @@ class Roll:
             self._write({name: site for name, site in self._read().items() if name not in names})
 
     def _read(self) -> dict[str, _Site]:
-        if not self._path.exists():
-            return {}
-        stored = msgspec.json.decode(self._path.read_bytes())
-        check_format(self._path, stored["format"], FORMAT)
-        return msgspec.convert(stored, _File).sites
+        return read_stored(self._path, _File, FORMAT).sites if self._path.exists() else {}
 
     def _write(self, sites: dict[str, _Site]) -> None:
         write_private(self._path, msgspec.json.encode(_File(FORMAT, sites)))

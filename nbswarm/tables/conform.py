@@ -1,8 +1,11 @@
 """Fitting rows that arrive in a message, not in a file, to a model's columns."""
 
 import math
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Mapping, Sequence
+from contextlib import suppress
+from itertools import chain
 from numbers import Real
+from types import NoneType
 from typing import Any
 
 import numpy as np
@@ -10,6 +13,7 @@ import polars as pl
 
 from nbcore.values import is_missing
 from nbswarm.errors import BadInput
+from nbswarm.tables.grid import FEW_ROWS, Grid
 from nbswarm.tables.names import (
     Names,
     counted,
@@ -24,8 +28,9 @@ from nbswarm.tables.numerals import MISSING_WORDS, TRUTHS, AmbiguousNumber, pars
 from nbswarm.tables.options import NUMBER_KINDS
 from nbswarm.tables.source import nulls
 
-Rows = list[dict[str, Any]] | np.ndarray | pl.DataFrame
+Rows = list[dict[str, Any]] | dict[str, list[Any]] | np.ndarray | pl.DataFrame
 
+_ABSENT = object()
 _MARKERS = MISSING_WORDS - {"NA"}  # if NA is no category of the model's, it says nothing anyway
 
 
@@ -34,6 +39,7 @@ class Conformer:
 
     def __init__(self, kinds: Mapping[str, str]) -> None:
         self._kinds = dict(kinds)
+        self._all, self._blank = list(kinds), dict.fromkeys(kinds)
         self._names = Names(kinds)
         self._used = [name for name, kind in kinds.items() if kind != "ignore"]
         self._numeric = {name for name, kind in kinds.items() if kind in NUMBER_KINDS}
@@ -49,6 +55,8 @@ class Conformer:
             return self._lists(rows), []
         if isinstance(rows, np.ndarray):
             return self._array(rows), []
+        if isinstance(rows, Grid):
+            return self._grid(rows)
         if isinstance(rows, pl.DataFrame):
             return self._frame(rows)
         raise BadInput(f"rows must be a list of objects or of lists, not {quoted(rows)}")
@@ -70,20 +78,27 @@ class Conformer:
         return True
 
     def _records(self, rows: Sequence[Any]) -> tuple[Rows, list[str]]:
-        if type(rows) is list and all(map(self._is_right, rows)):
+        if type(rows) is list and len(rows) <= FEW_ROWS and all(map(self._is_right, rows)):
             return rows, []
         matches: dict[tuple[Any, ...], dict[str, Any]] = {}
-        records = []
+        wanted: dict[tuple[Any, ...], list[Any]] = {}  # the key of each used column
+        lists = []
         for number, row in enumerate(rows, 1):
-            if not isinstance(row, Mapping):
+            if not isinstance(row, dict | Mapping):
                 raise BadInput(f"row {number} is {quoted(row)}, but row 1 is an object")
             if (keys := tuple(row)) not in matches:
-                matches[keys] = self._match(keys, f"row {number}")
-            record = dict.fromkeys(self._kinds)
-            for name, key in matches[keys].items():
-                record[name] = self._cell(row[key], name, number)
-            records.append(record)
-        return records, self._notes(matches)
+                matches[keys] = found = self._match(keys, f"row {number}")
+                wanted[keys] = [found.get(name, _ABSENT) for name in self._used]
+            lists.append(list(map(row.get, wanted[keys])))
+        return self._table(self._used, lists), self._notes(matches)
+
+    def _grid(self, grid: Grid) -> tuple[Rows, list[str]]:
+        if grid.keys == self._all:
+            return self._table(self._all, grid.rows), []
+        found = self._match(grid.keys, "the table")
+        names = {key: name for name, key in found.items()}
+        table = self._table([names.get(key) for key in grid.keys], grid.rows)
+        return table, self._notes({tuple(grid.keys): found})
 
     def _match(self, keys: Sequence[Any], where: str) -> dict[str, Any]:
         """The key that holds each of the model's columns."""
@@ -115,9 +130,9 @@ class Conformer:
             extra.update((str(key), None) for key in keys if key not in taken)
         return mismatch_notes(absent, list(extra))
 
-    def _in_order(self, width: int, where: str) -> Iterable[str]:
+    def _in_order(self, width: int, where: str) -> list[str]:
         if width == len(self._kinds):
-            return self._kinds
+            return self._all
         if width == len(self._used):
             return self._used
         raise BadInput(
@@ -125,25 +140,55 @@ class Conformer:
             f"{listed(list(self._kinds))}"
         )
 
-    def _lists(self, rows: Sequence[Any]) -> list[dict[str, Any]]:
-        records = []
+    def _lists(self, rows: Sequence[Any]) -> Rows:
+        if set(map(type, rows)) <= {list, tuple} and len(set(map(len, rows))) == 1:
+            return self._table(self._in_order(len(rows[0]), "row 1"), rows)
+        lists = []
         for number, row in enumerate(rows, 1):
             if isinstance(row, str) and len(self._used) == 1:
                 row = [row]
             if not isinstance(row, list | tuple | np.ndarray):
                 raise BadInput(f"row {number} is {quoted(row)}, not a list of values")
-            record = dict.fromkeys(self._kinds)
-            for name, value in zip(self._in_order(len(row), f"row {number}"), row, strict=True):
-                record[name] = self._cell(value, name, number)
-            records.append(record)
-        return records
+            record = dict(zip(self._in_order(len(row), f"row {number}"), row, strict=True))
+            lists.append([record[name] for name in self._used])
+        return self._table(self._used, lists)
 
     def _array(self, rows: np.ndarray) -> Rows:
         if rows.ndim != 2 or not len(rows):
             raise BadInput(f"an array of rows has two dimensions and a row, not shape {rows.shape}")
-        if rows.shape[1] == len(self._kinds) and rows.dtype.kind in "fiub":
-            return self._lists(rows.tolist()) if np.isinf(rows).any() else rows
-        return self._lists(rows.tolist())
+        return self._table(self._in_order(rows.shape[1], "row 1"), rows)
+
+    def _table(self, names: Sequence[str | None], rows: Any) -> Rows:
+        """From an array, or lists of one length, whose columns have these names; None is extra."""
+        is_array = isinstance(rows, np.ndarray)
+        finite = is_array and rows.dtype.kind in "fiub" and not np.isinf(rows).any()
+        if finite and names is self._all:
+            return np.asarray(rows)
+        places = {name: at for at, name in enumerate(names) if name is not None}
+        if finite and rows.dtype.kind == "f":
+            return self._spread(places, rows)
+        rows = rows.tolist() if is_array else rows
+        if len(rows) <= FEW_ROWS:
+            return [
+                self._blank | {name: self._cell(row[at], name, n) for name, at in places.items()}
+                for n, row in enumerate(rows, 1)
+            ]
+        cells = list(chain.from_iterable(rows))
+        if (numbers := _as_floats(cells)) is not None:
+            return self._spread(places, numbers.reshape(len(rows), len(names)))
+        return {
+            name: self._values(cells[places[name] :: len(names)], name)
+            if name in places
+            else [None] * len(rows)
+            for name in self._all
+        }
+
+    def _spread(self, places: Mapping[str, int], numbers: np.ndarray) -> np.ndarray:
+        """The model's columns in order, with NaN for those that have no place in `numbers`."""
+        order = [places.get(name, -1) for name in self._all]
+        if order == list(range(numbers.shape[1])):
+            return numbers
+        return np.pad(numbers, ((0, 0), (0, 1)), constant_values=np.nan).take(order, axis=1)
 
     def _frame(self, frame: pl.DataFrame) -> tuple[Rows, list[str]]:
         if not frame.height:
@@ -168,14 +213,27 @@ class Conformer:
     def _column(self, cells: pl.Series, name: str) -> pl.Series:
         if cells.dtype.is_integer() or cells.dtype == pl.Boolean:
             return cells.alias(name)
-        if cells.dtype.is_float() and not cells.is_infinite().any():
+        if cells.dtype.is_float() and not np.isinf(cells.to_numpy()).any():
             return cells.alias(name)
-        if cells.dtype == pl.String and name not in self._numeric:
+        if cells.dtype in (pl.String, pl.Categorical, pl.Enum) and name not in self._numeric:
+            cells = cells.cast(pl.String)
             return plain_texts(cells).set(cells.is_in(_MARKERS).fill_null(False), None).alias(name)
-        values = [self._cell(value, name, row) for row, value in enumerate(cells.to_list(), 1)]
-        return pl.Series(name, values, self._dtype(name), strict=False)
+        return pl.Series(name, self._values(cells.to_list(), name), self._dtype(name), strict=False)
+
+    def _values(self, cells: list[Any], name: str) -> list[Any]:
+        if set(map(type, cells)) <= {str, NoneType}:
+            with suppress(BadInput):  # which is raised again below, with its row
+                meanings = {cell: self._cell(cell, name, 0) for cell in set(cells)}
+                return list(map(meanings.__getitem__, cells))
+        elif _as_floats(cells) is not None:
+            return cells
+        return [self._cell(cell, name, row) for row, cell in enumerate(cells, 1)]
 
     def _cell(self, value: Any, name: str, row: int) -> Any:
+        if type(value) is float and not value - value:  # neither NaN nor infinite
+            return value
+        if type(value) is str and name not in self._numeric:
+            return None if value.strip() in _MARKERS else plain_text(value)
         if isinstance(value, np.generic):
             value = value.item()
         if self._kinds[name] == "ignore" or is_missing(value):
@@ -187,9 +245,18 @@ class Conformer:
                 return _number(value, self._kinds[name])
         except ValueError as problem:
             raise BadInput(f"row {row}, column {quoted(name)}: {quoted(value)} {problem}") from None
-        if isinstance(value, Real):
-            return value
-        return None if str(value).strip() in _MARKERS else plain_text(str(value))
+        return value if isinstance(value, Real) else self._cell(str(value), name, row)
+
+
+def _as_floats(cells: list[Any]) -> np.ndarray | None:
+    """The cells as an array, if all are missing, or finite numbers that a float holds exactly."""
+    types = set(map(type, cells))
+    if types <= {float, int, NoneType}:
+        with suppress(OverflowError):
+            numbers = np.fromiter(cells, np.float64, len(cells))
+            if not (abs(numbers) >= (2**53 if int in types else np.inf)).any():
+                return numbers
+    return None
 
 
 def _number(value: object, kind: str) -> float | None:

@@ -104,7 +104,7 @@ def _open_parquet(request: Request) -> Source:
                 yield Chunk([c.slice(at, step) for c in columns], numbers, request.name, "row")
             start += rows
 
-    return Source(names, chunks)
+    return Source(names, chunks, declares_types=True)
 
 
 def _flat(column: pl.Series) -> list[pl.Series]:

@@ -16,18 +16,22 @@ from nbswarm.tables.options import Expect, Label
 from nbswarm.tables.source import Chunk, Request
 
 _NUMBER = re.compile(r"[+-]?\d{0,15}(\.\d+)?([eE][+-]?\d\d?)?")
+_PADDED = re.compile(r"0\d+")  # 01 and 007 are codes
 
 
 class Labels:
     """Like `Column`, it reads by the best judgement so far, and says when that went stale."""
 
-    def __init__(self, name: str, request: Request, rules: Rules, expect: Expect | None) -> None:
+    def __init__(
+        self, name: str, request: Request, rules: Rules, expect: Expect | None, typed: bool
+    ) -> None:
         self.name, self._request, self._rules = name, request, rules
         self._classes = expect.classes if expect else []
         self._closed = bool(expect and expect.closed)
         self.stale = False
         self._judged = False
         self._boolean = True
+        self._typed, self._is_text = typed, False
         self._counts: Counter[str] = Counter()  # by the cell as written
         self._places: dict[str, tuple[Chunk, int]] = {}
         self._meanings: dict[str, Label | None] = {}
@@ -36,6 +40,7 @@ class Labels:
     def read(self, cells: pl.Series, chunk: Chunk) -> pl.Series:
         cells = flat_cells(cells, chunk, self.name)
         self._boolean &= cells.dtype == pl.Boolean or cells.null_count() == len(cells)
+        self._is_text |= self._typed and cells.dtype == pl.String and cells.count() > 0
         cells = cells.cast(pl.String)
         if not self._judged:
             self._count(cells, chunk)
@@ -90,7 +95,8 @@ class Labels:
         if self._classes:
             numeric = not isinstance(self._classes[0], str | bool)
         else:
-            numeric = None not in numbers.values()
+            padded = any(map(_PADDED.fullmatch, texts.values()))
+            numeric = None not in numbers.values() and not (padded or self._is_text)
         if numeric:
             return meanings | {cell: texts[cell] if n is None else n for cell, n in numbers.items()}
         if self._boolean and not self._classes:

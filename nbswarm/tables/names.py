@@ -21,6 +21,8 @@ def loose(name: str) -> str:
 
 def plain_text(text: str) -> str:
     """One form for texts that look the same: accents composed, and no unusual spaces."""
+    if text.isascii():
+        return text
     return re.sub(_INVISIBLE, "", unicodedata.normalize("NFC", text)).replace("\u00a0", " ")
 
 

@@ -1,16 +1,22 @@
 """Tables that live in memory, as one frame or one file to upload."""
 
 from collections.abc import Mapping, Sequence
+from itertools import chain
 from pathlib import Path
+from types import NoneType
 from typing import Any
 
 import numpy as np
 import polars as pl
 
+from nbcore.columns import as_cells
 from nbcore.values import is_missing
 from nbswarm.errors import BadInput
 from nbswarm.tables.names import counted, positions, quoted, tidy
 from nbswarm.tables.records import flatten, series
+
+_SHORT, _SHORT_FLOATS = 1000, 32  # rows
+_PLAIN_TYPES = {pl.Float64, pl.Int64, pl.String, pl.Boolean, pl.Null}
 
 
 def pack_table(table: object, path: Path) -> None:
@@ -36,12 +42,31 @@ def as_frame(table: object) -> pl.DataFrame:
     return pl.DataFrame(cells)
 
 
+def few_records(frame: pl.DataFrame) -> list[dict[str, Any]] | None:
+    """A short frame as dicts, which travel more cheaply and mean the same."""
+    types = set(frame.dtypes)
+    plain = frame.height <= (_SHORT_FLOATS if types == {pl.Float64} else _SHORT)
+    plain &= types <= _PLAIN_TYPES
+    return frame.to_dicts() if plain and _is_named(frame) else None
+
+
+def holds_named_floats(frame: pl.DataFrame) -> bool:
+    return frame.height > 0 and set(frame.dtypes) == {pl.Float64} and _is_named(frame)
+
+
+def _is_named(frame: pl.DataFrame) -> bool:
+    """Columns named 1, 2 and so on came from an array, and go by their order."""
+    return frame.columns != positions(frame.width)
+
+
 def _columns(table: Any) -> tuple[list[str], list[Any]]:
     if hasattr(table, "iloc") and table.ndim == 2:  # pandas, whose own conversion needs pyarrow
         width = table.shape[1]
         unnamed = list(table.columns) == list(range(width))
         names = positions(width) if unnamed else list(map(str, table.columns))
-        return names, [table.iloc[:, place] for place in range(width)]
+        if set(table.dtypes) == {np.dtype(float)}:
+            return names, list(table.to_numpy().T)
+        return names, [as_cells(column, "a column") for _, column in table.items()]
     if isinstance(table, Mapping):
         return list(map(str, table)), list(table.values())
     if isinstance(table, np.ndarray) and table.dtype.names:
@@ -49,9 +74,10 @@ def _columns(table: Any) -> tuple[list[str], list[Any]]:
     if isinstance(table, np.ndarray) and table.ndim == 2:
         return positions(table.shape[1]), list(table.T)
     if isinstance(table, list | tuple) and all(isinstance(row, Mapping) for row in table):
-        records = list(map(flatten, table))
-        names = list(dict.fromkeys(key for record in records for key in record))
-        return names, [[record.get(name) for record in records] for name in names]
+        types = set(map(type, chain.from_iterable(record.values() for record in table)))
+        records = list(map(flatten, table)) if any(issubclass(t, dict) for t in types) else table
+        keys = list(dict.fromkeys(chain.from_iterable(records)))
+        return list(map(str, keys)), [[record.get(key) for record in records] for key in keys]
     if isinstance(table, list | tuple) and all(map(_is_sequence, table)):
         for number, row in enumerate(table, 1):
             if len(row) != len(table[0]):
@@ -77,5 +103,10 @@ def _series(name: str, column: Any) -> pl.Series:
         return pl.Series(name, np.asarray(column), nan_to_null=True)
     if not (_is_sequence(column) or hasattr(column, "iloc")):
         raise BadInput(f"column {quoted(name)} is {quoted(column)}, not a list of values")
+    types = set(map(type, column))
+    if float in types and types <= {float, NoneType}:
+        return pl.Series(name, np.array(column, float), nan_to_null=True)
+    if types <= {str, int, bool, NoneType}:
+        return series(name, list(column))
     values = (value.item() if isinstance(value, np.generic) else value for value in column)
     return series(name, [None if is_missing(value) else value for value in values])

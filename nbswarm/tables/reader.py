@@ -181,7 +181,7 @@ class _Reading:
     ) -> None:
         self._source, self._request, self._plan = source, request, plan
         self._readers = [
-            Labels(name, request, rules, expect)
+            Labels(name, request, rules, expect, source.declares_types)
             if name == plan.target
             else Column(name, plan.kinds.get(name), rules)
             for name in plan.places

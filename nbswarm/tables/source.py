@@ -62,6 +62,7 @@ class Source:
     chunks: Callable[[Set[int]], Iterator[Chunk]]
     kinds: dict[str, str] = field(default_factory=dict)  # declared by the file
     declares_missing: bool = False  # the format marks missing values itself, so NA is a word
+    declares_types: bool = False  # so a label that is stored as the text "1" is no number
     delimiter: str | None = None
 
 

@@ -200,3 +200,11 @@ class TestPublicFiles:
 def test_an_ignored_list_in_the_last_row(files):
     content = json.dumps([{"tags": ["a"], "text": "hi", "y": "p"}] * 3)
     assert files.train(content, "a.json", kinds={"tags": "ignore"}).height == 3
+
+
+def test_labels_that_are_codes_or_typed_as_text_stay_text(files, tmp_path):
+    assert files.train("x,y\n1,01\n2,1\n3,20\n")["y"].to_list() == ["01", "1", "20"]
+    assert files.train("x,y\n1,0\n2,1\n3,20\n")["y"].to_list() == [0, 1, 20]
+    for labels in ["0", "1", "20"], [0, 1, 20]:
+        pl.DataFrame({"x": [1, 2, 3], "y": labels}).write_parquet(tmp_path / "typed.parquet")
+        assert files.train(tmp_path / "typed.parquet")["y"].to_list() == labels

@@ -3,8 +3,12 @@
 import numpy as np
 import polars as pl
 import pytest
+from hypothesis import given, settings
+from hypothesis import strategies as st
 from msgspec.structs import replace
 
+from nbcore import NaiveBayes
+from nbswarm.acl.packing import as_rows, pack, unpack
 from nbswarm.errors import BadInput
 from nbswarm.tables.conform import Conformer
 from nbswarm.tables.options import Expect
@@ -120,6 +124,41 @@ def test_conform(rows):
         [{"petal_length": 1.5, "colour": None}],
         [],
     )
+
+
+CELLS = st.sampled_from(
+    [None, 1, 2.0, 2.5, True, float("nan"), 2**60 + 1, "1", " 2,5", "?", "NA", "red", "e\u0301"]
+)
+
+
+@settings(max_examples=150, derandomize=True, deadline=None, database=None)
+@given(st.lists(CELLS, min_size=1, max_size=4), st.lists(CELLS, min_size=1, max_size=4), st.data())
+def test_a_row_gets_the_same_answer_alone_and_in_any_batch(lengths, colours, data):
+    known = {"petal_length": [1, 2, 3, 5, 8, 9], "colour": [1, "red", "é", True, 2**60 + 1, 2.5]}
+    model = NaiveBayes(KINDS).fit(known, list("aabbcc"))
+    pairs = st.tuples(st.sampled_from(lengths), st.sampled_from(colours))
+    rows = data.draw(st.lists(pairs, min_size=12, max_size=12))
+
+    def answer(table):
+        try:
+            return model.predict_proba(Conformer(KINDS).conform(unpack(pack(as_rows(table))))[0])
+        except BadInput:
+            return None
+
+    alone = [answer([row]) for row in rows]
+    dicts = [{"COLOUR": colour, "extra": 1.5, "petal_length": length} for length, colour in rows]
+    partial = [{key: cell for key, cell in row.items() if key != "extra"} for row in dicts[:6]]
+    for table in rows, dicts, partial + dicts[6:]:
+        if any(each is None for each in alone):
+            assert answer(table) is None
+        else:
+            np.testing.assert_allclose(answer(table), np.vstack(alone), atol=1e-12)
+
+
+def test_a_bad_cell_in_a_large_batch_is_named():
+    for good, bad in (1.5, float("inf")), ("1.5", "long"), (1, 10**400):
+        with pytest.raises(BadInput, match="row 21, column 'petal_length'"):
+            Conformer(KINDS).conform([[good, 1]] * 20 + [[bad, 1]] * 2)
 
 
 def test_conform_suggests_a_name():
