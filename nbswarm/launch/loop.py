@@ -1,6 +1,7 @@
 """Running the event loop ourselves: `spade.run` swallows exceptions and exits with 0."""
 
 import asyncio
+import gc
 import logging
 import signal
 import sys
@@ -14,6 +15,7 @@ def run(main: Coroutine[Any, Any, T]) -> T:
     """Run to the end. Ctrl-C or SIGTERM cancels `main`, and then raises KeyboardInterrupt."""
     logging.basicConfig(format="%(asctime)s %(message)s", datefmt="%H:%M:%S")
     logging.getLogger("slixmpp").setLevel(logging.CRITICAL)  # its errors quote whole stanzas
+    gc.set_threshold(20_000)  # at the usual 700, a batch of rows sets off full collections
     if sys.platform == "win32":
         factory = asyncio.SelectorEventLoop
     else:

@@ -69,7 +69,7 @@ def _import() -> Any:
     try:
         import distributed
     except ImportError:
-        raise BadInput("the setting dask needs the extra: pip install 'nbswarm[dask]'") from None
+        raise BadInput("the setting dask needs Dask: pip install 'dask[distributed]'") from None
     return distributed
 
 
