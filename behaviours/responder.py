@@ -167,7 +167,7 @@ class Responder(Behaviour):
             raise
         kind, call.action = self._handlers[preamble.action][0], preamble.action
         if kind.roles is not None and await self._identify(call) not in kind.roles:
-            raise errors.Forbidden(f"an account of role {call.role} may not {call.action}")
+            raise errors.Forbidden(f"the role {call.role} may not ask for {call.action!r}")
         if envelope.performative not in ("", "request", kind.performative):
             raise errors.NotUnderstood(f"send {call.action} with the performative request")
         if envelope.ours:

@@ -12,7 +12,7 @@ import typer
 from nbcore.errors import InputError
 from nbswarm.cli.flags import Flag
 from nbswarm.cli.invocation import Invocation
-from nbswarm.cli.output import complain
+from nbswarm.cli.output import complain, say
 from nbswarm.errors import BadInput, SwarmError
 
 F = TypeVar("F", bound=Callable[..., Any])
@@ -32,8 +32,23 @@ _SHARED = {"json": (Json, False), "home": (HomeFlag, None), "config": (Config, N
 _before_command: dict[str, Any] = {}
 
 
+def _print_version(asked: bool) -> None:
+    if asked:
+        from importlib.metadata import distributions
+
+        say(f"nbswarm {next((d.version for d in distributions(name='nbswarm')), 'unknown')}")
+        raise typer.Exit
+
+
+Version = Annotated[
+    bool, typer.Option("--version", callback=_print_version, help="Print the version.")
+]
+
+
 @app.callback()
-def _root(json: Json = False, home: HomeFlag = None, config: Config = None) -> None:
+def _root(
+    json: Json = False, home: HomeFlag = None, config: Config = None, version: Version = False
+) -> None:
     """Naive Bayes classification as a multi-agent system. Try: nbswarm demo iris"""
     _before_command.update(json=json, home=home, config=config)
 
@@ -99,5 +114,5 @@ def _status() -> int:
         if len(sys.argv) <= 2 and "Usage:" in error.format_message():
             print(error.format_message(), file=sys.stderr)
         else:
-            complain(error.format_message())
+            complain(error.format_message().replace("\n\t", " "))  # choices come one to a line
         return 2

@@ -1,6 +1,7 @@
 """The command line, as a user types it."""
 
 import json
+import tomllib
 
 import numpy as np
 import polars as pl
@@ -20,6 +21,11 @@ def test_train_and_predict_as_separate_commands_with_nothing_running(rig):
     assert done.stdout.startswith("Gentoo") and "0.998" in done.stdout
     assert "bill_length_mm" in done.stderr
     assert [(m["model"], m["rows"]) for m in rig.json("models")] == [("birds", 344)]
+
+
+def test_the_version_is_the_projects(rig):
+    project = tomllib.loads((ROOT / "pyproject.toml").read_text())["project"]
+    assert rig.run("--version").stdout == f"nbswarm {project['version']}\n"
 
 
 def test_flags_reach_the_model_and_an_exported_file_loads(embedded, tmp_path):
@@ -85,6 +91,7 @@ def test_users_text_is_neither_markup_nor_escape_codes(embedded, tmp_path):
         ("train pengiuns", "did you mean 'penguins'"),
         ("evaluate iris --folds 1", "folds"),
         ("update iris@1 iris", "versions never change"),
+        ("agent", "from: coordinator, data-server, miner, classifier, gateway"),
     ],
 )
 def test_bad_input_gets_one_line_and_status_2(embedded, tmp_path, command, cause):

@@ -46,6 +46,9 @@ def test_a_role_may_do_only_its_own_job(outside, role):
         }
         allowed = ALLOWED[role].get(agent, set())
         assert outcomes == {a: "not-understood" if a in allowed else "forbidden" for a in actions}
+    if role == "predict-only":
+        refusal = client.ask({"action": "status"}).content["message"]
+        assert refusal == "the role predict-only may not ask for 'status'"
 
 
 def test_an_account_registers_only_its_own_service(outside):
