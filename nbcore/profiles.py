@@ -19,7 +19,7 @@ if TYPE_CHECKING:
 BUCKETS = 2048
 KEPT_STRINGS = 1000
 KEPT_LENGTH = 100
-_CODE = r"^[+-]?0[0-9]"  # a leading zero makes 007 a code, and not seven
+_CODE = r"^[+-]?0[0-9]|^[0-9]{17,}$"  # 007 is not seven, and a float can't hold 17 digits
 
 
 class ColumnProfile(msgspec.Struct, frozen=True, omit_defaults=True):

@@ -7,4 +7,3 @@ Guest = Literal["user", "predict-only", "site"]
 Role = Literal[Service, Guest]
 
 SERVICES: tuple[Service, ...] = get_args(Service)
-GUESTS: tuple[Guest, ...] = get_args(Guest)

@@ -106,6 +106,8 @@ def _has_row_names(rows: Sequence[list[str]]) -> bool:
 
 def _are_row_numbers(rows: Sequence[Row]) -> bool:
     cells = [cells[0] for _, cells in rows]
+    if len(cells) > 2 and any(cells == [str(n + at) for n in range(len(cells))] for at in (0, 1)):
+        return True
     return all(map(str.isdecimal, cells)) and len(set(cells)) > max(len(cells) / 4, 5)
 
 

@@ -115,3 +115,10 @@ def test_public_data_reaches_scikit_learns_accuracy(name, target, reading, basel
     batches = [frame.with_columns(nbcore.FoldDealer(5, 0).deal(frame[:, target]))]
     (scores,) = nbcore.cross_validate(batches, schema, Options(), 5, [1])
     assert scores.accuracy > baseline - 0.03
+
+
+def test_digits_that_no_float_holds_are_codes():
+    codes = ["12345678901234567", "12345678901234568"] * 4
+    model = NaiveBayes().fit({"card": codes}, ["a", "b"] * 4)
+    assert model.schema.kinds == {"card": "categorical"}
+    assert model.predict({"card": codes[:2]}).tolist() == ["a", "b"]

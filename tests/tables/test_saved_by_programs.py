@@ -163,3 +163,8 @@ def test_folders_that_are_not_classes(files, names, problem):
         files.write(CLEAN, f"set/{name}")
     with pytest.raises(BadInput, match=problem):
         files.train(files.folder / "set")
+
+
+def test_row_numbers_are_left_out_of_a_file_of_three_rows(files):
+    files.train(",x,y\n0,1.5,a\n1,2.5,b\n2,3.5,a\n")
+    assert list(files.info.kinds.values()) == ["ignore"]
