@@ -84,7 +84,8 @@ def _gives_away(column: Column, cells: Floats, classes: Ints) -> bool:
         surplus = np.count_nonzero((np.diff(classes[order]) != 0) & (np.diff(cells[order]) == 0))
     else:
         surplus = changes - (np.count_nonzero(counts) - 1)
-    by_chance = len(order) - (counts**2).sum() / len(order)
+    # Each class makes one change however the rows are ordered.
+    by_chance = len(order) - (counts**2).sum() / len(order) - (np.count_nonzero(counts) - 1)
     return bool(by_chance >= 10 and surplus <= 2 * (1 - GIVEN_AWAY) * by_chance)
 
 
@@ -101,17 +102,34 @@ def _standard(cells: Floats) -> Floats:
     return ratio(gaps, np.sqrt(np.mean(gaps**2, keepdims=True)))
 
 
+def _ranks(cells: Floats) -> Floats:
+    order = np.sort(cells)
+    ranks = order.searchsorted(cells) + order.searchsorted(cells, "right")
+    return np.where(np.isnan(cells), np.nan, ranks)
+
+
+def _correlations(lines: Floats) -> Floats:
+    """Of each pair where both are known; NaN if that is less than half of where either is."""
+    known, scores = 1.0 - np.isnan(lines), np.array([_standard(own) for own in lines])
+    both = known @ known.T
+    both[both < np.maximum(known.sum(axis=1) / 2, FEWEST_ROWS)] = np.nan
+    means = scores @ known.T / both
+    variances = scores**2 @ known.T / both - means**2
+    variances[variances < 1e-9] = np.nan
+    return np.asarray(
+        (scores @ scores.T / both - means * means.T) / (variances * variances.T) ** 0.5
+    )
+
+
 @np.errstate(all="ignore")
 def _twins(cells: dict[Column, Floats]) -> list[str]:
     """Numbers that rise and fall together, and columns of any kind that repeat in the same rows."""
     names, values = [column.name for column in cells], np.array(list(cells.values()))
     values = values[:, np.random.default_rng(0).permutation(values.shape[1])]
-    numbers = [own * (c.kind != "categorical") for c, own in zip(cells, values, strict=True)]
-    repeats = np.hstack([values == np.roll(values, shift, axis=1) for shift in (1, 2, 3)])
-    repeats[repeats.sum(axis=1) < FEWEST_ROWS] = False
-    alike = np.zeros((len(names), len(names)), bool)
-    for measure, least in (numbers, ALIKE), (repeats.astype(float), ALIKE**2):
-        scores = np.array([_standard(own) for own in measure])
-        alike |= abs(scores @ scores.T) >= least * scores.shape[1]
+    ranks = [_ranks(own) * (c.kind != "categorical") for c, own in zip(cells, values, strict=True)]
+    gaps = np.hstack([values - np.roll(values, shift, axis=1) for shift in (1, 2, 3)])
+    repeats = np.where(np.isnan(gaps), np.nan, gaps == 0)
+    repeats[(gaps == 0).sum(axis=1) < FEWEST_ROWS] = 0.0
+    alike = (abs(_correlations(np.array(ranks))) >= ALIKE) | (_correlations(repeats) >= ALIKE**2)
     pairs = np.argwhere(np.triu(alike, 1))
     return [f"{brief(names[first])} and {brief(names[second])}" for first, second in pairs]

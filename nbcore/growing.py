@@ -107,18 +107,24 @@ class _Grower:
             shares[own] = children[-1].shares
         mass = _mass(labels)
         before, after = (mass * (s.argmax(axis=1) != labels.codes) for s in (rows.shares, shares))
-        gain, luck = (before - after).sum(), LUCK * np.sqrt(((before - after) ** 2).sum())
-        if _squared_error(shares, labels) >= _squared_error(rows.shares, labels):
+        saved = before - after
+        # Errors alone are easily saved by luck where the classes are about equally likely.
+        closer = _squared_errors(rows.shares, labels) - _squared_errors(shares, labels)
+        if saved.sum() < FEWER_ERRORS * before.sum() or _by_luck(saved) or _by_luck(closer):
             return 0.0, []
-        return gain if gain >= max(FEWER_ERRORS * before.sum(), luck) else 0.0, children
+        return saved.sum(), children
+
+
+def _by_luck(gains: Floats) -> bool:
+    return bool(gains.sum() < LUCK * np.sqrt((gains**2).sum()))
 
 
 def _errors(shares: Floats, labels: Labels) -> Floats:
     return np.asarray((np.arange(labels.count) == labels.codes[:, None]) - shares)
 
 
-def _squared_error(shares: Floats, labels: Labels) -> float:
-    return float((_errors(shares, labels) ** 2).sum(axis=1) @ _mass(labels))
+def _squared_errors(shares: Floats, labels: Labels) -> Floats:
+    return np.asarray((_errors(shares, labels) ** 2).sum(axis=1) * _mass(labels))
 
 
 def _mass(labels: Labels) -> Floats:

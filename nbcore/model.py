@@ -212,7 +212,7 @@ def _remarks(schema: Schema) -> list[str]:
                 f"tuning needs two classes and {FEWEST_ROWS} rows, so this is plain Naive Bayes"
             ]
         if not tuning.by_column:
-            return [f"{tuning.rows:,} rows show too little to tune by column: all share one weight"]
+            return [f"{tuning.rows:,} rows show no clear gain by column: all share one weight"]
         return [f"tuned on {tuning.rows:,} rows; updates add to the counts and keep the choices"]
     if schema.tree and not schema.tree.children:
         return ["no split helped in cross-validation, so the tree is one leaf: plain Naive Bayes"]

@@ -20,7 +20,7 @@ from nbcore.profiles import BUCKETS
 from nbcore.schema import WORD_TREATMENTS, Column, Schema
 from nbcore.transformed import transform_for
 from nbcore.weighing import Judge
-from nbcore.weighted import POOLED, evidence, speaking
+from nbcore.weighted import POOLED, evidence, speaking, steadied
 from nbcore.words import Words, word_logs
 
 ALPHAS = (1.0, 0.2, 0.02, 5.0)
@@ -109,12 +109,15 @@ class Trials:
     def _out_of_fold(
         self, family: Family, alphas: Sequence[float | None]
     ) -> Iterator[tuple[float | None, Floats]]:
-        folds = list(self._holdout.folds([family]))
+        folds = [
+            (steadied(family, rest.stats[0]), rest.totals, part)
+            for rest, part in self._holdout.folds([family])
+        ]
         for alpha in alphas:
             smoothing = changed(self._smoothing, alpha=alpha or self._options.alpha)
             parts = [
-                evidence(family.likelihood(rest.stats[0], rest.totals, smoothing), part)
-                for rest, part in folds
+                evidence(family.likelihood(stats, totals, smoothing), part)
+                for stats, totals, part in folds
             ]
             yield alpha, np.concatenate(parts, axis=2)
 

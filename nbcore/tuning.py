@@ -28,6 +28,7 @@ STIFFNESS = 2.0  # the inverse variance of a weight around its usual value, befo
 CROWDING = 100.0  # more of it for each view per row, since many weights on few rows fit noise
 BINS_HANDICAP = 10.0  # nats by which bins must beat a curve to start with half of the vote
 LEAST_TEMPERED = 0.05
+LUCK = 2.0  # nats, times the root of the number of views, by which they must beat one weight
 
 
 def tuned(schema: Schema, options: Options, table: Table, labels: Labels) -> Schema:
@@ -41,15 +42,14 @@ def tuned(schema: Schema, options: Options, table: Table, labels: Labels) -> Sch
     holdout = Holdout(table, labels, options.seed, most)
     judge = Judge(labels[holdout.scored], labels.totals)
     with np.errstate(all="ignore"):
+        tempered, loss = _tempered(schema, options, holdout, judge)
         if table.rows < max(ROWS_TO_CHOOSE, 2 * labels.count):
-            return _tempered(schema, options, holdout, judge)[0]
+            return tempered
         views = Trials(schema, options, holdout, judge).views()
     fit = _weigh(views, judge)
-    if fit.loss > judge.ignorance - 2 * MARGIN:
-        # With no clear evidence in any column, there is no ground for changing the plain answers.
-        tempered, loss = _tempered(schema, options, holdout, judge)
-        if loss < fit.loss + 2 * MARGIN:
-            return tempered
+    # The choices were fitted to the rows that score them, so some gain is to be expected by luck.
+    if loss - fit.loss < LUCK * np.sqrt(len(views)):
+        return tempered
 
     columns = list(schema.columns)
     for view, weight in zip(views, fit.weights.round(4).tolist(), strict=True):
@@ -81,7 +81,6 @@ def _weigh(views: list[View], judge: Judge) -> Fit:
     return judge.fit(scores, common * usual, stiffness / (freedom * max(common, 1)) ** 2, spoke)
 
 
-@np.errstate(all="ignore")
 def _tempered(
     schema: Schema, options: Options, holdout: Holdout, judge: Judge
 ) -> tuple[Schema, float]:
@@ -95,14 +94,14 @@ def _tempered(
         for rest, part in holdout.folds(families)
     ]
     flat = Judge(holdout.labels[holdout.scored], np.ones(holdout.labels.count))
-    fit = flat.scale(np.hstack(parts) + judge.log_prior[:, None], STIFFNESS)
-    weight = round(float(np.clip(fit.weights[0], LEAST_TEMPERED, 1)), 4)
+    joint = np.hstack(parts) + judge.log_prior[:, None]
+    joint -= joint.max(axis=0)
+    weight = round(float(np.clip(flat.scale(joint, STIFFNESS).weights[0], LEAST_TEMPERED, 1)), 4)
     is_learned = options.fit_prior and options.class_prior is None
     offsets = _by_class(holdout.labels, (weight - 1) * judge.log_prior * is_learned)
     columns = tuple(replace(column, weight=weight) for column in schema.columns)
-    return replace(
-        schema, columns=columns, tuning=Tuning(holdout.table.rows, offsets, False)
-    ), fit.loss
+    tempered = replace(schema, columns=columns, tuning=Tuning(holdout.table.rows, offsets, False))
+    return tempered, float(flat.losses(weight * joint[:, None])[0])
 
 
 def _by_class(labels: Labels, offsets: Floats) -> dict[str, float]:

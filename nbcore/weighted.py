@@ -7,7 +7,7 @@ from typing import Any
 
 import numpy as np
 
-from nbcore.arrays import Floats, spans
+from nbcore.arrays import Floats, ratio, spans
 from nbcore.family import CellLikelihood, Family, Likelihood, Smoothing, Stats
 from nbcore.predictor import Predictor
 from nbcore.priors import Prior
@@ -19,6 +19,7 @@ from nbcore.values import spelling
 
 POOLED = ("multinomial", "complement", "text")  # a family of these has one weight
 STRONGEST = 10.0  # nats by which one cell may set a class back, so that no outlier decides alone
+BORROWED = 4.0  # rows at the pooled variance that each class adds to its own
 BLOCK_CELLS = 2**20
 CALIBRATION = "(calibration)"
 
@@ -27,6 +28,16 @@ def likelihood_of(family: Family, stats: Stats, totals: Floats, usual: Smoothing
     """A family's distributions, under the smoothing that was chosen for it."""
     alpha = family.columns[0].alpha
     return family.likelihood(stats, totals, replace(usual, alpha=alpha) if alpha else usual)
+
+
+def steadied(family: Family, stats: Stats) -> Stats:
+    """Gaussian variances drawn toward the pooled one, since a few rows often give too little."""
+    if family.kind != "gaussian":
+        return stats
+    counts, means, rests, squares = stats.values
+    pooled = ratio(squares, counts.sum(axis=0)).sum(axis=0)
+    squares = counts / (counts + BORROWED) * (squares + BORROWED * pooled)
+    return Stats(np.stack([counts, means, rests, squares]), stats.levels)
 
 
 def evidence(likelihood: Likelihood, table: Table) -> Floats:
@@ -55,6 +66,7 @@ class WeightedPredictor(Predictor):
     ) -> None:
         super().__init__(summary, smoothing, prior)
         self.schema = schema
+        self._by_column = bool(schema.tuning and schema.tuning.by_column)
         given = schema.tuning.offsets if schema.tuning else {}
         self.offsets = np.array(
             [given.get(spelling(c) or "", 0.0) for c in summary.classes.tolist()]
@@ -65,7 +77,9 @@ class WeightedPredictor(Predictor):
 
     @cached_property
     def likelihoods(self) -> list[Likelihood]:
-        parts = zip(self.summary.families, self.summary.stats, strict=True)
+        parts = list(zip(self.summary.families, self.summary.stats, strict=True))
+        if self._by_column:
+            parts = [(family, steadied(family, stats)) for family, stats in parts]
         return [likelihood_of(*part, self.summary.totals, self.smoothing) for part in parts]
 
     @cached_property
@@ -90,7 +104,8 @@ class WeightedPredictor(Predictor):
                 total[:, rows] += np.einsum("v,cvr->cr", weights, scores)
                 if is_main:
                     spoke[rows] += speaking(scores) / voices
-        return total, self.offsets[:, None] * spoke
+        # Under one weight the offsets temper the priors, which must keep pace with any evidence.
+        return total, self.offsets[:, None] * (spoke if self._by_column else spoke > 0)
 
     def scores(self, table: Table) -> Floats:
         total, calibration = self._weigh(table)

@@ -154,6 +154,30 @@ def test_few_rows_or_pure_noise_keep_the_plain_answers_with_less_confidence(rows
     assert "one weight" in tuned.remarks[0]
 
 
+@pytest.mark.parametrize("missing", [0.0, 0.5])
+def test_tuning_keeps_the_plain_answers_where_naive_bayes_is_right(missing):
+    rng = np.random.default_rng(0)
+    y = (rng.random(2200) < 0.3).astype(int)
+    X = rng.normal(y[:, None] / 3, size=(2200, 30))
+    X[rng.random(X.shape) < missing] = np.nan
+    plain, tuned = (NaiveBayes(tune=tune).fit(X[:200], y[:200]) for tune in (False, True))
+    assert (tuned.predict(X) == plain.predict(X)).all()
+    assert scores(tuned, X[200:], y[200:])[1] < scores(plain, X[200:], y[200:])[1]
+
+
+def test_small_classes_borrow_variance():
+    rng = np.random.default_rng(0)
+    y = np.arange(1100) % 20
+    X = rng.normal(rng.normal(size=(20, 10))[y])
+    plain, tuned = (NaiveBayes(tune=tune).fit(X[:100], y[:100]) for tune in (False, True))
+    assert tuned.score(X[100:], y[100:]) > plain.score(X[100:], y[100:]) + 0.05
+
+    schema = nbcore.Schema((nbcore.Column("x", "gaussian"),), tuning=nbcore.schema.Tuning(4))
+    model = NaiveBayes.from_schema(schema, Options(tune=True))
+    model.partial_fit({"x": [1, 1, 0, 4]}, [0, 0, 1, 1])  # squares of 0 and 8; pooled variance 2
+    assert model.describe().columns[0].variances == pytest.approx([8 / 6, 16 / 6])
+
+
 def test_tuning_keeps_what_was_given():
     model = NaiveBayes({"income": "gaussian"}, tune=True, alpha=3, presence=True).fit(*mixed(1000))
     chosen = {choice.column: choice for choice in model.describe().choices}
@@ -248,6 +272,14 @@ def test_a_tree_does_not_split_where_naive_bayes_is_right():
     assert "one leaf" in tree.describe().notes[0]
 
 
+@pytest.mark.parametrize("seed", [0, 2, 11, 35])
+def test_a_tree_does_not_split_on_noise(seed):
+    rng = np.random.default_rng(seed)
+    y = rng.choice(2, 1200)
+    X = rng.normal(size=(1202, 7))[2:]
+    assert not NBTree().fit(X[:200], y[:200]).describe().branches
+
+
 def advice(X, y):
     batches, schema, options = streamed(X, y, Options())
     adviser = nbcore.Adviser(schema, options)
@@ -264,6 +296,20 @@ def test_advice_names_leaks_copies_and_skew_and_nothing_else():
     assert "'after', 'said';" in leak
     assert "'colour' and 'copy'; 'noise' and 'twice';" in twins
     assert ": 'income';" in skew
+
+
+def test_advice_sees_copies_through_gaps_and_none_in_a_shared_outlier():
+    X, y = mixed(1500)
+    gap = pl.int_range(pl.len()) % 6 == 0
+    gappy = X.select("v", "colour", w=pl.when(~gap).then("v"), copy=pl.when(~gap).then("copy"))
+    (twins,) = advice(gappy, y)
+    assert ": 'v' and 'w'; 'colour' and 'copy';" in twins
+    coded = X.select(pl.col("v", "noise").shift(fill_value=9999))
+    assert not any("duplicate" in note for note in advice(coded, y))
+
+
+def test_labels_that_never_repeat_are_not_given_away():
+    assert advice(mixed(200)[0].select("v", "noise"), np.arange(200).astype(str)) == []
 
 
 def test_a_cell_that_is_stored_twice_is_on_once():
