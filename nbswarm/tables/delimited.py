@@ -104,7 +104,9 @@ def open_delimited(request: Request) -> Source:
     )
     sample = _sample(dialect, lines, more)
     if not chosen and request.one_feature and not _is_table(sample, request):
-        dialect = _Dialect(_NO_DELIMITER, dialect.quote)
+        # In a line or two, the commas of a text can outnumber the tab beside its label.
+        tabbed = _is_table(_sample(_Dialect("\t", dialect.quote), lines, more), request)
+        dialect = _Dialect("\t" if tabbed else _NO_DELIMITER, dialect.quote)
         sample = _sample(dialect, lines, more)
     elif not chosen and all(len(cells) == 1 for _, cells in sample):
         spaced = _Dialect(" ", dialect.quote)

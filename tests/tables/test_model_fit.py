@@ -52,6 +52,7 @@ def test_an_empty_first_column_does_not_shift_the_others(files):
         ("Call me; now\nWin, win, win\n", ["Call me; now", "Win, win, win"]),
         ("text\nHello, world\nBye\n", ["Hello, world", "Bye"]),
         ("ham\tHello, world\nspam\tWin\n", ["Hello, world", "Win"]),
+        ("ham\tWell, go on.. then, call\n", ["Well, go on.. then, call"]),
     ],
 )
 def test_messages_for_a_text_model(files, content, texts):
