@@ -94,20 +94,25 @@ class Shelf:
         for name, born, version in list(self._held):
             if name not in models or models[name].born != born:
                 del self._held[name, born, version]
+        if self._eager:
+            await self._fetch_ahead(models)
+
+    async def _fetch_ahead(self, models: dict[str, Head]) -> None:
         newest = sorted(models.items(), key=lambda item: -item[1].revision)
         current = [(name, head.born, head.version) for name, head in newest]
         for replaced in self._stocked.difference(current) & self._held.keys():
             self._held.move_to_end(replaced, last=False)
         self._stocked.intersection_update(current)
         room = MAX_BYTES
-        for key in current[:MAX_MODELS] if self._eager else ():
-            if key not in self._stocked:
-                with suppress(SwarmError):  # it is fetched again when somebody asks for it
-                    if room > 0:
-                        room -= (self._held.get(key) or await self._load(key)).size
-                    self._stocked.add(key)
-                if self.subscriber.state.models is not models:
-                    return
+        for key in current[:MAX_MODELS]:
+            if key in self._stocked:
+                continue
+            with suppress(SwarmError):  # it is fetched again when somebody asks for it
+                if room > 0:
+                    room -= (self._held.get(key) or await self._load(key)).size
+                self._stocked.add(key)
+            if self.subscriber.state.models is not models:
+                return
 
     async def _load(self, key: _Key) -> Held:
         if key not in self._loading:

@@ -86,10 +86,10 @@ def _as_grid(rows: list[Any]) -> Grid:
 
 
 def unpack(packed: Packed) -> Rows:
+    rows = _unpack(packed)
     if not packed.keys:
-        return _unpack(packed)
-    rows = decode(packed.data, list[list[Any]]) if packed.form == "records" else _unpack(packed)
-    widths = set(map(len, rows)) if isinstance(rows, list) else {rows.shape[1]}
+        return rows
+    widths = set(map(len, rows)) if packed.form == "records" else {rows.shape[1]}
     if packed.form == "arrow" or widths != {len(packed.keys)}:
         raise NotUnderstood("each row needs a cell for each key")
     return Grid(packed.keys, rows)
@@ -97,7 +97,7 @@ def unpack(packed: Packed) -> Rows:
 
 def _unpack(packed: Packed) -> Rows:
     if packed.form == "records":
-        return decode(packed.data, list[Any])
+        return decode(packed.data, list[list[Any]] if packed.keys else list[Any])
     if packed.form == "array":
         if packed.dtype not in _DTYPES or packed.width < 1:
             raise BadInput(f"an array needs columns, and one of the types {', '.join(_DTYPES)}")

@@ -28,7 +28,7 @@ from nbswarm.tables.source import Chunk, Request, nulls, repeats, spread
 
 _MANY = 10  # more distinct numbers than this are measurements rather than codes
 # A postcode, or an identifier too long for a float.
-_CODE = re.compile(r"^[ \t]*+(0\d+|\d{17,})[ \t]*$", re.M)
+CODE = re.compile(r"^[ \t]*+(0\d+|\d{17,})[ \t]*$", re.M)
 
 
 class Rules:
@@ -135,7 +135,7 @@ class Column:
         sample = spread(cells, 100)
         if not len(sample):
             return
-        if self._kind is None and (code := _CODE.search("\n".join(sample.to_list()))):
+        if self._kind is None and (code := CODE.search("\n".join(sample.to_list()))):
             self._is_text = sample.str.contains(r"^\s*\d+\s*$").sum() >= 0.9 * len(sample)
             if self._is_text:
                 self._rules.note(

@@ -16,12 +16,12 @@ from nbswarm.errors import BadInput
 from nbswarm.tables.grid import FEW_ROWS, Grid
 from nbswarm.tables.names import (
     Names,
+    are_positions,
     counted,
     listed,
     mismatch_notes,
     plain_text,
     plain_texts,
-    positions,
     quoted,
 )
 from nbswarm.tables.numerals import MISSING_WORDS, TRUTHS, AmbiguousNumber, parse_number
@@ -194,8 +194,7 @@ class Conformer:
         if not frame.height:
             raise BadInput("there are no rows to classify")
         keys = tuple(frame.columns)
-        was_array = list(keys) == positions(len(keys))
-        if was_array and not (self._unnamed and len(keys) > len(self._kinds)):
+        if are_positions(keys) and not (self._unnamed and len(keys) > len(self._kinds)):
             found = dict(zip(self._in_order(len(keys), "each row"), keys, strict=True))
         else:
             found = self._match(keys, "the table")

@@ -8,7 +8,7 @@ import polars as pl
 
 from nbcore.values import category_key, folds_case, spelling
 from nbswarm.errors import BadInput, TooLarge
-from nbswarm.tables.columns import Rules, are_codes, flat_cells
+from nbswarm.tables.columns import CODE, Rules, are_codes, flat_cells
 from nbswarm.tables.limits import MAX_CLASSES
 from nbswarm.tables.names import counted, listed, plain_text, quoted
 from nbswarm.tables.numerals import parse_number
@@ -16,7 +16,6 @@ from nbswarm.tables.options import Expect, Label
 from nbswarm.tables.source import Chunk, Request
 
 _NUMBER = re.compile(r"[+-]?\d{0,15}(\.\d+)?([eE][+-]?\d\d?)?")
-_PADDED = re.compile(r"0\d+")  # 01 and 007 are codes
 
 
 class Labels:
@@ -95,8 +94,8 @@ class Labels:
         if self._classes:
             numeric = not isinstance(self._classes[0], str | bool)
         else:
-            padded = any(map(_PADDED.fullmatch, texts.values()))
-            numeric = None not in numbers.values() and not (padded or self._is_text)
+            coded = any(map(CODE.fullmatch, texts.values()))
+            numeric = None not in numbers.values() and not (coded or self._is_text)
         if numeric:
             return meanings | {cell: texts[cell] if n is None else n for cell, n in numbers.items()}
         if self._boolean and not self._classes:

@@ -38,6 +38,11 @@ def positions(width: int) -> list[str]:
     return [str(position) for position in range(1, width + 1)]
 
 
+def are_positions(names: Sequence[str]) -> bool:
+    """Whether columns are named 1, 2 and so on, as those of an array or a headless file are."""
+    return list(names) == positions(len(names))
+
+
 def tidy(header: Iterable[str]) -> list[str]:
     """Column names from a header: a blank becomes its position, and a repeat gets a number."""
     names: dict[str, None] = {}

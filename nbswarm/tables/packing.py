@@ -12,7 +12,7 @@ import polars as pl
 from nbcore.columns import as_cells
 from nbcore.values import is_missing
 from nbswarm.errors import BadInput
-from nbswarm.tables.names import counted, positions, quoted, tidy
+from nbswarm.tables.names import are_positions, counted, positions, quoted, tidy
 from nbswarm.tables.records import flatten, series
 
 _SHORT, _SHORT_FLOATS = 1000, 32  # rows
@@ -43,20 +43,16 @@ def as_frame(table: object) -> pl.DataFrame:
 
 
 def few_records(frame: pl.DataFrame) -> list[dict[str, Any]] | None:
-    """A short frame as dicts, which travel more cheaply and mean the same."""
+    """A short frame as dicts, which travel more cheaply. Numbered columns go by order, so stay."""
     types = set(frame.dtypes)
     plain = frame.height <= (_SHORT_FLOATS if types == {pl.Float64} else _SHORT)
     plain &= types <= _PLAIN_TYPES
-    return frame.to_dicts() if plain and _is_named(frame) else None
+    return frame.to_dicts() if plain and not are_positions(frame.columns) else None
 
 
 def holds_named_floats(frame: pl.DataFrame) -> bool:
-    return frame.height > 0 and set(frame.dtypes) == {pl.Float64} and _is_named(frame)
-
-
-def _is_named(frame: pl.DataFrame) -> bool:
-    """Columns named 1, 2 and so on came from an array, and go by their order."""
-    return frame.columns != positions(frame.width)
+    floats = frame.height > 0 and set(frame.dtypes) == {pl.Float64}
+    return floats and not are_positions(frame.columns)
 
 
 def _columns(table: Any) -> tuple[list[str], list[Any]]:

@@ -7,7 +7,15 @@ import polars as pl
 
 from nbcore.values import category_key
 from nbswarm.errors import BadInput, not_found
-from nbswarm.tables.names import Names, counted, listed, mismatch_notes, positions, quoted
+from nbswarm.tables.names import (
+    Names,
+    are_positions,
+    counted,
+    listed,
+    mismatch_notes,
+    positions,
+    quoted,
+)
 from nbswarm.tables.options import KINDS, Expect
 from nbswarm.tables.source import Chunk, Request, Source, spread
 
@@ -62,16 +70,18 @@ def plan_for_model(
     """For a trained model: its columns, wherever the file has them."""
     features = list(expect.kinds)
     label_name = expect.target or target or "label"
-    found = {} if _unnamed(source.columns) else _by_name(source, request, [*features, label_name])
+    found = (
+        {} if are_positions(source.columns) else _by_name(source, request, [*features, label_name])
+    )
     if target is not None and target != expect.target:
         found[label_name] = source.columns.index(Names(source.columns).require(target))
     if not found.keys() & features:
-        if not _unnamed(source.columns) and not all(map(str.isdecimal, features)):
+        if not are_positions(source.columns) and not all(map(str.isdecimal, features)):
             raise BadInput(
                 f"no column of {request.name} ({listed(source.columns)}) is one of the model's "
                 f"({listed(features)}); if its first row is data, use --no-header"
             )
-        if not _unnamed(source.columns):
+        if not are_positions(source.columns):
             request.note(
                 f"the model's columns have no names, so the header of {request.name} was skipped "
                 "and columns go by position (or use --no-header)"
@@ -94,10 +104,6 @@ def plan_for_model(
     wanted = [*features, label_name] if labelled else features
     places = {name: found.get(name) for name in wanted}
     return Plan(places, dict(expect.kinds), label_name if labelled else None)
-
-
-def _unnamed(columns: list[str]) -> bool:
-    return columns == positions(len(columns))
 
 
 def _by_name(source: Source, request: Request, wanted: list[str]) -> dict[str, int]:

@@ -6,7 +6,7 @@ from collections.abc import Iterator, Set
 import polars as pl
 
 from nbswarm.errors import BadInput
-from nbswarm.tables.names import positions, quoted
+from nbswarm.tables.names import are_positions, quoted
 from nbswarm.tables.numerals import parse_number
 from nbswarm.tables.source import Chunk, Request, Source
 
@@ -34,7 +34,7 @@ def data_chunks(source: Source, request: Request, plain: Set[int]) -> Iterator[C
 
 
 def _repeated_headers(chunk: Chunk, columns: list[str]) -> pl.Series | None:
-    if len(columns) < 2 or columns == positions(len(columns)):
+    if len(columns) < 2 or are_positions(columns):
         return None
     if any(cells.dtype != pl.String for cells in chunk.cells):
         return None

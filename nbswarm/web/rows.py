@@ -8,7 +8,7 @@ import polars as pl
 from nbcore.arrays import Array
 from nbswarm.acl.packing import Rows
 from nbswarm.errors import BadInput, not_found
-from nbswarm.tables.names import Names, listed, positions, quoted
+from nbswarm.tables.names import Names, are_positions, listed, quoted
 
 FEW_ROWS = 256  # up to here, dicts are quicker than a frame
 _EXACT_KINDS = ("categorical", "binned")  # to these, 0.1 and the nearest FP32 are not the same
@@ -35,7 +35,7 @@ def rows_of(names: list[str], arrays: list[Array], kinds: dict[str, str]) -> Row
     if columns.keys() != kinds.keys():
         columns, kinds = _matched(columns, kinds)
         # A frame whose columns are named 1, 2, ... would be matched by order, not by name.
-        framed = framed and list(columns) != positions(len(columns))
+        framed = framed and not are_positions(list(columns))
     cells = [_widened(values, kinds.get(name) in _EXACT_KINDS) for name, values in columns.items()]
     if framed:
         return pl.DataFrame(dict(zip(columns, map(_series, cells), strict=True)))
