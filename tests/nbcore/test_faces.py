@@ -162,3 +162,10 @@ def test_infinity_is_refused_at_prediction_even_in_a_constant_column(face, form)
     model = face().fit([[1, 1], [2, 1]], [0, 1])
     with pytest.raises(InputError, match="column '2' holds inf"):
         model.predict(form([[1, np.inf]]))
+
+
+@pytest.mark.parametrize("name", ["GaussianNB", "MultinomialNB", "BernoulliNB"])
+def test_large_blocks_of_two_classes(name):
+    X, y = np.random.default_rng(0).integers(4, size=(3000, 300)), np.arange(3000) % 2
+    ours, theirs = (getattr(library, name)().fit(X, y) for library in (nbcore, naive_bayes))
+    np.testing.assert_allclose(ours.predict_proba(X), theirs.predict_proba(X), atol=1e-6)

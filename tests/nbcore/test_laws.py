@@ -176,3 +176,14 @@ def test_a_bad_batch_changes_nothing():
     with pytest.raises(InputError, match="column 'rights' holds -1"):
         model.partial_fit(frame.with_columns(rights=-1), ["new"] * len(frame))
     assert model.to_bytes() == before
+
+
+def test_large_vocabularies_merge_into_the_model_of_one_fit():
+    texts = [
+        " ".join(f"{start}{n + at}" for start in "aéя" for at in range(2)) for n in range(9000)
+    ]
+    y = np.arange(len(texts)) % 3
+    whole = NaiveBayes({"text": "text"}).fit({"text": texts}, y)
+    first, second = (whole.blank().partial_fit({"text": texts[at::2]}, y[at::2]) for at in (0, 1))
+    merged = nbcore.from_bytes(first.merge(second).to_bytes())
+    np.testing.assert_allclose(*(m.predict_proba({"text": texts}) for m in (merged, whole)))
